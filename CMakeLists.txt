@@ -30,6 +30,14 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SPARSEWISE_WERROR}>:-Werro
 # GCC 12 reports overlapping copies inside std::string that cannot happen.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+# C's rules call a function for each complex product, to turn some NaNs into infinities. Fortran's, which BLAS and NumPy
+# follow, do not, and still scale a division against overflow.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-fcx-fortran-rules SPARSEWISE_HAS_FORTRAN_RULES)
+if(SPARSEWISE_HAS_FORTRAN_RULES)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fcx-fortran-rules>)
+endif()
+
 include(GNUInstallDirs)
 if(SPARSEWISE_CLI OR SPARSEWISE_PYTHON OR SPARSEWISE_BENCH)
   set(SPARSEWISE_IO ON)

@@ -25,7 +25,7 @@ flags=(-DHWY_COMPILE_ONLY_STATIC -I"$root/include" -I"$root/src" -I"$root/lab" -
   -DNEURAL_MODULE=\"\" -isystem"$venv/include" -Wno-unknown-warning-option --warning-suppression-mappings="$root/.ci/suppressions.txt")
 for flag in $(pkg-config --cflags-only-I PETSc mpi-cxx); do flags+=("-isystem${flag#-I}"); done
 cmake --preset dev -B "$build" -DSPARSEWISE_WERROR=OFF -DSPARSEWISE_PETSC=ON -DSPARSEWISE_PYTHON=ON \
-  -DSPARSEWISE_JOIN=OFF -DPython_EXECUTABLE="$venv/bin/python" >/dev/null
+  -DSPARSEWISE_HAS_FORTRAN_RULES=OFF -DSPARSEWISE_JOIN=OFF -DPython_EXECUTABLE="$venv/bin/python" >/dev/null
 
 # A precompiled header fits only files with its own settings, so all get these.
 settings=(-std=c++20 -O0 -fPIC -fopenmp -fno-sanitize=all -fvisibility=default -fvisibility-inlines-hidden)

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <new>
+#include <sparsewise/scalar.hpp>
 #include <vector>
 
 namespace sparsewise {
@@ -23,8 +24,8 @@ struct Allocator {
 
   // Zeroing would cost a pass over memory, and would place every page near the one thread that did it.
   template <class U>
-  void construct(U* place) {
-    ::new (static_cast<void*>(place)) U;
+  void construct([[maybe_unused]] U* place) {
+    if constexpr (!ComplexScalar<U>) ::new (static_cast<void*>(place)) U;
   }
 
   friend bool operator==(const Allocator& /*left*/, const Allocator& /*right*/) { return true; }

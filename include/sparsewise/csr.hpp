@@ -4,11 +4,9 @@
 #include <cstdint>
 #include <span>
 #include <sparsewise/array.hpp>
+#include <sparsewise/scalar.hpp>
 
 namespace sparsewise {
-
-template <class T>
-concept Scalar = std::same_as<T, float> || std::same_as<T, double>;
 
 template <class I>
 concept Index = std::same_as<I, std::int32_t> || std::same_as<I, std::int64_t>;
@@ -25,7 +23,8 @@ struct CsrView {
 };
 
 /// The arrays of a matrix in compressed sparse columns are the CSR form of its transpose, so `yes` plans for them.
-enum class Transpose { no, yes };
+/// `conjugate` is the conjugate transpose, which for real values is the transpose.
+enum class Transpose { no, yes, conjugate };
 
 /// A matrix in compressed sparse rows that owns its arrays.
 template <Scalar T, Index I = int>

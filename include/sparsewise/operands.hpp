@@ -31,15 +31,24 @@ template <Scalar T, Index I>
 T scalar_of(const CsrView<T, I>& a);
 template <Scalar T>
 T scalar_of(const Operator<T>& a);
-template <VectorFunction<double> Function>
-double scalar_of(Function& a);
-template <class Function>
-  requires(!VectorFunction<Function, double> && VectorFunction<Function, float>)
-float scalar_of(Function& a);
+
+/// The first of the types whose spans the function takes.
+template <class Function, class T, class... Others>
+auto first_taken() {
+  if constexpr (VectorFunction<Function, T>) {
+    return T{};
+  } else if constexpr (sizeof...(Others) > 0) {
+    return first_taken<Function, Others...>();
+  }
+}
+
+template <class Function,
+          Scalar T = decltype(first_taken<Function, double, float, std::complex<double>, std::complex<float>>())>
+T scalar_of(Function& a);
 
 }  // namespace detail
 
-/// The value type of a matrix, an operator or a function. A function that takes either type works in `double`.
+/// The value type of a matrix, an operator or a function. A function that takes any type works in `double`.
 template <class A>
 using ScalarOf = decltype(detail::scalar_of(std::declval<A&>()));
 

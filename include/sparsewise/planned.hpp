@@ -66,7 +66,7 @@ class Planned {
   };
 
   Planned(EnginePointer engine, Shape stored, Transpose transpose)
-      : engine_(std::move(engine)), shape_(transpose == Transpose::yes ? Shape{stored.cols, stored.rows} : stored) {}
+      : engine_(std::move(engine)), shape_(transpose == Transpose::no ? stored : Shape{stored.cols, stored.rows}) {}
 
   template <class Kind>
   [[nodiscard]] const Kind& engine() const {

@@ -1,11 +1,13 @@
 // The one list of the types that a matrix's values may have, for the preprocessor and for templates.
 #pragma once
 
+#include <complex>
 #include <cstdint>
 
 /// Code that compares or orders values takes the real types. Code that only moves, adds or multiplies them takes all.
 #define SW_REAL_TYPES(apply, argument) apply(argument, float) apply(argument, double)
-#define SW_VALUE_TYPES(apply, argument) SW_REAL_TYPES(apply, argument)
+#define SW_COMPLEX_TYPES(apply, argument) apply(argument, std::complex<float>) apply(argument, std::complex<double>)
+#define SW_VALUE_TYPES(apply, argument) SW_REAL_TYPES(apply, argument) SW_COMPLEX_TYPES(apply, argument)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and the names of templates.
 
@@ -38,6 +40,7 @@ struct TypeList {
 };
 
 using RealTypes = TypeList<> SW_REAL_TYPES(SW_APPEND, With);
+using ComplexTypes = TypeList<> SW_COMPLEX_TYPES(SW_APPEND, With);
 using ValueTypes = TypeList<> SW_VALUE_TYPES(SW_APPEND, With);
 
 }  // namespace sparsewise

@@ -21,17 +21,17 @@ void require_available() { refuse(); }
 void copy(void*, const void*, std::size_t, void*) { refuse(); }
 void order_streams(void*, void*) { refuse(); }
 
-template <Scalar T>
+template <RealScalar T>
 std::unique_ptr<detail::Engine<T>> plan_spmv(const ViewOf<T>&, Transpose, const Options&) {
   refuse();
 }
 
-template <Scalar T>
+template <RealScalar T>
 std::unique_ptr<detail::Engine<T>> plan_trsv(const ViewOf<T>&, Triangle, Diagonal, Transpose, const Options&) {
   refuse();
 }
 
-template <Scalar T>
+template <RealScalar T>
 std::unique_ptr<detail::SpgemmEngine<T>> plan_spgemm(const ViewOf<T>&, const ViewOf<T>&, const Options&) {
   refuse();
 }
@@ -41,9 +41,9 @@ SolveResult Operations<T>::pcg(const ViewOf<T>&, std::span<const T>, std::span<T
   refuse();
 }
 
-SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, plan_spmv);
-SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, plan_trsv);
-SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, plan_spgemm);
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, plan_spmv);
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, plan_trsv);
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, plan_spgemm);
 template struct Operations<float>;
 template struct Operations<double>;
 

@@ -27,7 +27,7 @@ class DeviceEngine : public PlannedEngine<Interface, KernelPlan, DeviceMatrix<T>
  protected:
   DeviceEngine(const ViewOf<T>& a, Transpose transpose, const Options& options)
       : DeviceEngine::PlannedEngine(options), intake_(a, options) {
-    if (transpose == Transpose::yes) transposition_.emplace(intake_.pattern());
+    if (transpose != Transpose::no) transposition_.emplace(intake_.pattern());
   }
 
   /// The constructor of the operation's class ends with this.

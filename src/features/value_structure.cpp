@@ -35,6 +35,6 @@ ValueStructure sample_value_structure(const Matrix<T>& a) {
   return {mirrored / samples, repeated / samples};
 }
 
-SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, sample_value_structure);
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, sample_value_structure);
 
 }  // namespace sparsewise

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/arithmetic.hpp"
 #include "base/memory.hpp"
 #include "base/prefix_sum.hpp"
 #include "base/value_types.hpp"
@@ -93,21 +94,23 @@ template <Index I>
 CanonicalPattern::CanonicalPattern(const PatternView<I>& a, bool borrow, int threads, Transpose transpose)
     : pattern_{a.rows, a.cols, a.row_ptr.data()},
       threads_(threads),
-      transposed_(transpose == Transpose::yes),
+      transposed_(transpose != Transpose::no),
+      conjugated_(transpose == Transpose::conjugate),
       callers_entries_(std::ssize(a.col_idx)),
       callers_index_bytes_(a.row_ptr.size_bytes() + a.col_idx.size_bytes()) {
   if (check_entries(a, threads)) {
-    keep(a, borrow || transpose == Transpose::yes, threads);
+    keep(a, borrow || transposed_, threads);
   } else {
     sort_and_merge(a, threads);
   }
-  if (transpose == Transpose::yes) transpose_pattern(threads);
+  if (transposed_) transpose_pattern(threads);
 }
 
 CanonicalPattern::CanonicalPattern(const Pattern& a, int threads, Transpose transpose)
     : pattern_(a),
       threads_(threads),
-      transposed_(transpose == Transpose::yes),
+      transposed_(transpose != Transpose::no),
+      conjugated_(transpose == Transpose::conjugate),
       callers_entries_(a.nnz()),
       callers_index_bytes_((a.rows + 1) * a.row_ptr.visit([](const auto* first) { return sizeof(*first); }) +
                            a.nnz() * sizeof(Column)) {
@@ -185,10 +188,11 @@ Matrix<T> CanonicalPattern::with_values(std::span<const T> values, Array<T>& sto
   check_length("values", values.size(), callers_entries_, "one for each stored entry of the planned matrix");
   if (in_callers_order()) return {pattern_, values.data()};
   const Offsets destination = destination_.view();
+  const auto value_of = [&](std::int64_t entry) { return conjugated_ ? conjugate(values[entry]) : values[entry]; };
   if (pattern_.nnz() == callers_entries_) {
     storage.resize(callers_entries_);
     for_each_entry(callers_entries_, threads_,
-                   [&](std::int64_t entry) { storage[destination[entry]] = values[entry]; });
+                   [&](std::int64_t entry) { storage[destination[entry]] = value_of(entry); });
   } else {
     storage.resize(pattern_.nnz());
     for_each_entry(pattern_.nnz(), threads_, [to = storage.data()](std::int64_t entry) { to[entry] = T{0}; });
@@ -197,7 +201,7 @@ Matrix<T> CanonicalPattern::with_values(std::span<const T> values, Array<T>& sto
       const Range entries =
           whole_rows(pattern_, transposed_, destination, callers_entries_, share(callers_entries_, part, parts));
       for (std::int64_t entry = entries.begin; entry < entries.end; ++entry)
-        storage[destination[entry]] += values[entry];
+        storage[destination[entry]] += value_of(entry);
     });
   }
   return {pattern_, storage.data()};

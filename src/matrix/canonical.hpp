@@ -74,6 +74,7 @@ class CanonicalPattern {
   Pattern pattern_;
   int threads_;
   bool transposed_;
+  bool conjugated_;
   std::int64_t callers_entries_;
   std::size_t callers_index_bytes_;
   OffsetArray row_ptr_;

@@ -90,7 +90,7 @@ std::span<const T> CanonicalPattern::values_of(const CsrView<T, I>& a, Array<T>&
   std::vector<bool> taken(pattern_.nnz());  // Of planned duplicates, the first takes the whole value.
   for (std::int64_t entry = 0; entry < callers_entries_; ++entry) {
     const std::int64_t place = in_callers_order() ? entry : destination[entry];
-    storage[entry] = taken[place] ? 0 : values[place];
+    storage[entry] = taken[place] ? T{0} : values[place];
     taken[place] = true;
   }
   return storage;

@@ -157,7 +157,7 @@ void PermutedMatrix<T>::unpermute(const T* from, T* to) const {
   gather(inverse_, from, to, threads_);
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, PermutedMatrix);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, PermutedMatrix);
 
 }  // namespace sparsewise
 #endif

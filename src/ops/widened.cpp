@@ -74,7 +74,7 @@ double diagonal_of(const CsrView<float, I>& a, std::int64_t row) {
 template <Index I>
 void multiply(const CsrView<float, I>& a, Transpose transpose, std::int64_t columns, std::span<const double> x,
               std::span<double> y, double alpha, double beta, int threads) {
-  const bool transposed = transpose == Transpose::yes;
+  const bool transposed = transpose != Transpose::no;
   spmv::check_vectors((transposed ? a.cols : a.rows) * columns, (transposed ? a.rows : a.cols) * columns, x, y);
   const Operands operands{x.data(), y.data(), alpha, beta};
   if (alpha == 0 || transposed) {
@@ -97,7 +97,7 @@ template <Index I>
 void solve(const CsrView<float, I>& a, Triangle triangle, Diagonal diagonal, Transpose transpose, std::span<double> x) {
   check_length("b", x.size(), a.rows, "one for each row");
   const bool lower = triangle == Triangle::lower;
-  const bool transposed = transpose == Transpose::yes;
+  const bool transposed = transpose != Transpose::no;
   for (std::int64_t step = 0; step < a.rows; ++step) {
     const std::int64_t row = lower != transposed ? step : a.rows - 1 - step;
     const auto for_each_term = [&](const auto& body) {

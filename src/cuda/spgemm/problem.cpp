@@ -139,12 +139,12 @@ Operation operation() {
 
 namespace sparsewise::gpu {
 
-template <Scalar T>
+template <RealScalar T>
 std::unique_ptr<detail::SpgemmEngine<T>> plan_spgemm(const ViewOf<T>& a, const ViewOf<T>& b, const Options& options) {
   [[maybe_unused]] const cuda::Stream opened;  // A missing GPU is no fault of either matrix.
   return std::make_unique<cuda::spgemm::Engine<T>>(a, b, options);
 }
 
-SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, plan_spgemm);
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, plan_spgemm);
 
 }  // namespace sparsewise::gpu

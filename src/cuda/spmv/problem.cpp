@@ -122,11 +122,11 @@ SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Problem);
 
 namespace sparsewise::gpu {
 
-template <Scalar T>
+template <RealScalar T>
 std::unique_ptr<detail::Engine<T>> plan_spmv(const ViewOf<T>& a, Transpose transpose, const Options& options) {
   return std::make_unique<cuda::spmv::Engine<T>>(a, transpose, options);
 }
 
-SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, plan_spmv);
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, plan_spmv);
 
 }  // namespace sparsewise::gpu

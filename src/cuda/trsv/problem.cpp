@@ -135,12 +135,12 @@ SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Problem);
 
 namespace sparsewise::gpu {
 
-template <Scalar T>
+template <RealScalar T>
 std::unique_ptr<detail::Engine<T>> plan_trsv(const ViewOf<T>& a, Triangle triangle, Diagonal diagonal,
                                              Transpose transpose, const Options& options) {
   return std::make_unique<cuda::trsv::Engine<T>>(a, triangle, diagonal, transpose, options);
 }
 
-SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, plan_trsv);
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, plan_trsv);
 
 }  // namespace sparsewise::gpu

@@ -204,6 +204,6 @@ Operation operation() {
   return operation_of<kernels>("spgemm", make, 2);
 }
 
-SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Problem);
+SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Problem);
 
 }  // namespace sparsewise::spgemm

@@ -99,6 +99,6 @@ Operation operation() {
   return operation_of<kernels>("spmm", make);
 }
 
-SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Problem);
+SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Problem);
 
 }  // namespace sparsewise::spmm

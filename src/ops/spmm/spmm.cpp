@@ -83,6 +83,6 @@ void Spmm<T>::apply(const BlockView<const T>& x, const BlockView<T>& y, T alpha,
   this->template engine<CpuSpmm<T>>().apply(x, y, alpha, beta);
 }
 
-SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Spmm);
+SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Spmm);
 
 }  // namespace sparsewise

@@ -59,6 +59,6 @@ void multiply(const CsrView<T, I>& a, std::type_identity_t<std::span<const T>> x
   });
 }
 
-SW_INSTANTIATE_CSR_FUNCTION(SW_VALUE_TYPES, multiply);
+SW_INSTANTIATE_CSR_FUNCTION(SW_REAL_TYPES, multiply);
 
 }  // namespace sparsewise

@@ -49,6 +49,6 @@ void Spmv<T>::apply(std::span<const T> x, std::span<T> y, T alpha, T beta) const
   this->template engine<detail::SpmvEngine<T>>().apply(x.data(), y.data(), alpha, beta);
 }
 
-SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Spmv);
+SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Spmv);
 
 }  // namespace sparsewise

@@ -72,6 +72,6 @@ void solve_block(const detail::TrsvEngine<T>& plan, std::int64_t rows, int threa
   });
 }
 
-SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, solve_block);
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, solve_block);
 
 }  // namespace sparsewise::trsv

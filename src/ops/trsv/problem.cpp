@@ -156,6 +156,6 @@ Operation operation() {
   return operation_of<kernels>("trsv", make);
 }
 
-SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Problem);
+SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Problem);
 
 }  // namespace sparsewise::trsv

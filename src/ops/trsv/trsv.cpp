@@ -76,6 +76,6 @@ void Trsv<T>::apply_block(const BlockView<const T>& b, const BlockView<T>& x) co
   this->template engine<detail::TrsvEngine<T>>().apply_block(b, x);
 }
 
-SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Trsv);
+SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Trsv);
 
 }  // namespace sparsewise
