@@ -8,15 +8,15 @@ class Convert : public Command {
  public:
   Usage usage() override {
     return {.name = "convert",
-            .summary = "Rewrite a matrix as clean Matrix Market: sorted, with duplicates summed",
+            .summary = "Rewrite a matrix in the format that OUTPUT names: sorted, with duplicates summed",
             .example = "sparsewise convert bcsstk17.tar.gz bcsstk17.mtx.xz",
             .arguments = {file_argument(file_),
                           output_argument(output_),
-                          {"--general", &general_, "Write both triangles of a symmetric matrix"}}};
+                          {"--general", &general_, "Write both triangles of a symmetric or Hermitian matrix"}}};
   }
 
   Output run() override {
-    io::refuse_other_formats(output_);
+    io::sparse_format_of(output_);
     io::MatrixFile file = load(file_);
     if (general_) file.symmetry = io::Symmetry::general;
     return save(output_, file);

@@ -18,7 +18,7 @@ Argument file_argument(std::string& file) {
 Argument output_argument(std::string& path) {
   return {.names = "OUTPUT",
           .target = &path,
-          .help = "The file to write: .mtx, .mtx.gz, .mtx.bz2, .mtx.xz or .mtx.zst",
+          .help = "The file to write: .npz, or .mtx, .rb or .hb, which .gz, .bz2, .xz or .zst may follow",
           .required = true,
           .role = Role::output};
 }
@@ -31,13 +31,13 @@ io::MatrixFile load(const std::string& file) {
 
 io::DenseFile load_dense(const std::string& file, const std::function<void(std::int64_t, std::int64_t)>& check) {
   if (std::optional<io::DenseFile> array = io::read_npy_file(file)) {
-    check(array->rows, array->cols);
+    std::visit([&](const auto& a) { check(a.rows, a.cols); }, *array);
     return *std::move(array);
   }
-  const auto fill = [&](const auto& a) {
+  const auto fill = [&]<class T, class I>(const Csr<T, I>& a) -> io::DenseFile {
     check(a.rows, a.cols);
-    require_memory(1.0 * sizeof(double) * a.rows * a.cols, concat("the ", a.rows, " x ", a.cols, " values of ", file));
-    io::DenseFile dense{a.rows, a.cols, Array<double>(a.rows * a.cols, 0)};
+    require_memory(1.0 * sizeof(T) * a.rows * a.cols, concat("the ", a.rows, " x ", a.cols, " values of ", file));
+    io::Dense<T> dense{a.rows, a.cols, Array<T>(a.rows * a.cols, 0)};
     for (std::int64_t row = 0; row < a.rows; ++row) {
       for (auto at = a.row_ptr[row]; at < a.row_ptr[row + 1]; ++at) {
         dense.values[row + a.col_idx[at] * a.rows] = a.values[at];

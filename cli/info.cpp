@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "command.hpp"
 #include "files.hpp"
+#include "io/symmetry.hpp"
 #include "networks.hpp"
 #include "plan/predictors/palette.hpp"
 
@@ -30,28 +31,33 @@ struct Census {
   std::int64_t not_finite = 0;
   bool symmetric_pattern = false;
   bool symmetric_values = false;
+  bool hermitian = false;
 };
 
-template <Index I>
-void check_symmetry(const Csr<double, I>& a, Census& census) {
-  census.symmetric_pattern = census.symmetric_values = a.rows == a.cols;
+template <Scalar T, Index I>
+void check_symmetry(const Csr<T, I>& a, Census& census) {
+  census.symmetric_pattern = census.symmetric_values = census.hermitian = a.rows == a.cols;
   for (std::int64_t row = 0; row < a.rows; ++row) {
     for (I at = a.row_ptr[row]; at < a.row_ptr[row + 1] && census.symmetric_pattern; ++at) {
-      const I col = a.col_idx[at];
-      const auto end = a.col_idx.begin() + a.row_ptr[col + 1];
-      const auto mirror = std::lower_bound(a.col_idx.begin() + a.row_ptr[col], end, row);
-      census.symmetric_pattern = mirror != end && *mirror == row;
-      if (!census.symmetric_pattern || a.values[mirror - a.col_idx.begin()] != a.values[at]) {
-        census.symmetric_values = false;
-      }
+      const T* mirror = io::find_mirror(a, row, a.col_idx[at]);
+      census.symmetric_pattern = mirror != nullptr;
+      if (mirror == nullptr || *mirror != a.values[at]) census.symmetric_values = false;
+      if (mirror == nullptr || *mirror != conjugate(a.values[at])) census.hermitian = false;
     }
   }
 }
 
-template <Index I>
-Census census_of(const Csr<double, I>& a) {
+std::string_view symmetry_of(const Census& census, bool complex) {
+  if (census.symmetric_values && census.hermitian) return complex ? "yes, and Hermitian" : "yes";
+  if (census.symmetric_values) return "complex symmetric, not Hermitian";
+  if (census.hermitian) return "Hermitian";
+  return census.symmetric_pattern ? "in pattern only" : "no";
+}
+
+template <Scalar T, Index I>
+Census census_of(const Csr<T, I>& a) {
   Census census{.rows = a.rows, .cols = a.cols, .nonzeros = std::ssize(a.values), .shortest_row = std::ssize(a.values)};
-  census.bytes = (a.rows + 1 + census.nonzeros) * sizeof(I) + census.nonzeros * sizeof(double);
+  census.bytes = (a.rows + 1 + census.nonzeros) * sizeof(I) + census.nonzeros * sizeof(T);
   for (std::int64_t row = 0; row < a.rows; ++row) {
     const std::int64_t length = a.row_ptr[row + 1] - a.row_ptr[row];
     census.shortest_row = std::min(census.shortest_row, length);
@@ -60,9 +66,9 @@ Census census_of(const Csr<double, I>& a) {
     for (I at = a.row_ptr[row]; at < a.row_ptr[row + 1]; ++at) {
       census.lower_bandwidth = std::max(census.lower_bandwidth, row - a.col_idx[at]);
       census.upper_bandwidth = std::max(census.upper_bandwidth, a.col_idx[at] - row);
-      if (a.col_idx[at] == row && a.values[at] != 0) ++census.nonzero_diagonal;
-      if (a.values[at] == 0) ++census.explicit_zeros;
-      if (!std::isfinite(a.values[at])) ++census.not_finite;
+      if (a.col_idx[at] == row && a.values[at] != T{0}) ++census.nonzero_diagonal;
+      if (a.values[at] == T{0}) ++census.explicit_zeros;
+      if (!is_finite(a.values[at])) ++census.not_finite;
     }
   }
   check_symmetry(a, census);
@@ -103,6 +109,7 @@ class Info : public Command {
     const io::MatrixFile file = load(file_);
     if (!image_.empty()) write_png(image_, palette.paint(picture_of(file, side_)), side_);
     const Census census = std::visit([](const auto& a) { return census_of(a); }, file.matrix);
+    const bool complex = is_complex(file.matrix);
     const double mean_row = static_cast<double>(census.nonzeros) / std::max(static_cast<double>(census.rows), 1.0);
     const std::int64_t zero_diagonal = std::min(census.rows, census.cols) - census.nonzero_diagonal;
     Output output{{{"file", file_},
@@ -111,9 +118,11 @@ class Info : public Command {
                    {"nonzeros", census.nonzeros},
                    {"csr_bytes", census.bytes},
                    {"pattern", file.pattern},
+                   {"complex", complex},
                    {"declared_symmetry", io::name_of(file.symmetry)},
                    {"symmetric_pattern", census.symmetric_pattern},
                    {"symmetric_values", census.symmetric_values},
+                   {"hermitian", census.hermitian},
                    {"shortest_row", census.shortest_row},
                    {"mean_row", mean_row},
                    {"longest_row", census.longest_row},
@@ -132,11 +141,11 @@ class Info : public Command {
     line("row lengths", census.shortest_row, " to ", census.longest_row, ", mean ", fixed(mean_row, 1), "; ",
          census.empty_rows, " empty");
     line("bandwidth", census.lower_bandwidth, " below the diagonal, ", census.upper_bandwidth, " above");
-    line("symmetric", census.symmetric_values ? "yes" : (census.symmetric_pattern ? "in pattern only" : "no"),
-         " (declared ", io::name_of(file.symmetry), ")");
+    line("symmetric", symmetry_of(census, complex), " (declared ", io::name_of(file.symmetry), ")");
     line("diagonal", zero_diagonal, " zero or missing");
     line("values", file.pattern ? "none in the file, so each entry counts as 1"
-                                : concat(census.explicit_zeros, " explicit zeros, ", census.not_finite, " Inf or NaN"));
+                                : concat(complex ? "complex; " : "", census.explicit_zeros, " explicit zeros, ",
+                                         census.not_finite, " Inf or NaN"));
     return output;
   }
 

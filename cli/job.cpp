@@ -51,8 +51,8 @@ Job::Job(const Operation& operation, std::span<const std::string> sources, bool 
     io::MatrixFile file = load(source);
     io::give_patterns_random_values(file);
     std::visit(
-        [&]<class I>(Csr<double, I>& a) {
-          single_precision ? keep(convert<float, I>(std::move(a))) : keep(std::move(a));
+        [&]<class T, class I>(Csr<T, I>& a) {
+          single_precision ? keep(convert<float, I>(std::move(a))) : keep(convert<double, I>(std::move(a)));
         },
         file.matrix);
   }

@@ -126,7 +126,7 @@ void NetworkOptions::add_pictures(planner::TimingTable& table, const std::string
 }
 
 Picture picture_of(const io::MatrixFile& file, int side) {
-  const auto draw = [&]<class I>(const Csr<double, I>& a) {
+  const auto draw = [&]<class T, class I>(const Csr<T, I>& a) {
     if constexpr (std::same_as<I, Column>) {
       return take_picture({a.rows, a.cols, a.row_ptr.data(), a.col_idx.data()}, side);
     } else {

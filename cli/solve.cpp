@@ -19,7 +19,11 @@ class TableFile {
  public:
   explicit TableFile(const std::string& file) {
     if (file.empty()) return;
-    const io::DenseFile dense = load_dense(file, [](std::int64_t /*rows*/, std::int64_t /*cols*/) {});
+    const io::DenseFile loaded = load_dense(file, [](std::int64_t /*rows*/, std::int64_t /*cols*/) {});
+    if (!std::holds_alternative<io::Dense<double>>(loaded)) {
+      throw Error(ErrorCode::unsupported, "coordinates and near-null spaces must be real, not complex", {.file = file});
+    }
+    const auto& dense = std::get<io::Dense<double>>(loaded);
     columns_ = static_cast<int>(dense.cols);
     by_rows_.resize(dense.values.size());
     for (std::int64_t at = 0; at < std::ssize(by_rows_); ++at) {
@@ -44,64 +48,65 @@ class Solve : public Command {
         .names = "--auto-shift",
         .target = Parsed{.parse = [this](const std::string&) { krylov_.shift.automatic = true; }, .is_flag = true},
         .help = "Raise the shift until every pivot is sound"};
-    return {.name = "solve",
-            .summary = "Solve A x = b by the method that is expected to be fastest",
-            .example = "sparsewise solve A.mtx b.mtx -o x.mtx",
-            .arguments =
-                {file_argument(file_),
-                 {.names = "B",
-                  .target = &b_file_,
-                  .help = "Right-hand sides, as the columns of a matrix file or .npy; without it, A times ones",
-                  .role = Role::input},
-                 {.names = "-o,--output",
-                  .target = &output_,
-                  .help = "Where to write x, as .mtx or .npy; empty writes nothing",
-                  .role = Role::output},
-                 {.names = "--report",
-                  .target = &page_,
-                  .help = "Also write an HTML page on the convergence and the time",
-                  .role = Role::output},
-                 {.names = "--method", .target = &method_, .help = "Use this method, and no other", .choices = methods},
-                 option_argument("rtol", solver_, krylov_),
-                 option_argument("atol", solver_, krylov_),
-                 option_argument("threads", solver_, krylov_),
-                 option_argument("reproducible", solver_, krylov_),
-                 noting(option_argument("memory_limit", solver_), solver_option_),
-                 noting(option_argument("model", solver_), solver_option_),
-                 {.names = "--coordinates",
-                  .target = &coordinates_,
-                  .help = "For elasticity: a file with a row for each node",
-                  .role = Role::input},
-                 {.names = "--near-null-space",
-                  .target = &null_space_,
-                  .help = "A file whose columns A nearly takes to zero",
-                  .role = Role::input},
-                 noting(option_argument("preconditioner", krylov_), krylov_option_),
-                 noting(option_argument("max_iterations", krylov_, solver_), limit_option_),
-                 noting(option_argument("restart", krylov_), krylov_option_),
-                 noting(option_argument("shift", krylov_), krylov_option_),
-                 noting(auto_shift, krylov_option_),
-                 option_argument("device", krylov_)},
-            .notes =
-                "Naming a Krylov method, or any option from --preconditioner on, runs that method alone. It is then\n"
-                "pcg by default for a symmetric matrix, and bicgstab for any other.\n"
-                "A solve that does not converge says why, writes no solution and exits with 1."};
+    return {
+        .name = "solve",
+        .summary = "Solve A x = b by the method that is expected to be fastest",
+        .example = "sparsewise solve A.mtx b.mtx -o x.mtx",
+        .arguments =
+            {file_argument(file_),
+             {.names = "B",
+              .target = &b_file_,
+              .help = "Right-hand sides, as the columns of a matrix file or .npy; without it, A times ones",
+              .role = Role::input},
+             {.names = "-o,--output",
+              .target = &output_,
+              .help = "Where to write x, as .mtx or .npy; empty writes nothing",
+              .role = Role::output},
+             {.names = "--report",
+              .target = &page_,
+              .help = "Also write an HTML page on the convergence and the time",
+              .role = Role::output},
+             {.names = "--method", .target = &method_, .help = "Use this method, and no other", .choices = methods},
+             option_argument("rtol", solver_, krylov_),
+             option_argument("atol", solver_, krylov_),
+             option_argument("threads", solver_, krylov_),
+             option_argument("reproducible", solver_, krylov_),
+             noting(option_argument("memory_limit", solver_), solver_option_),
+             noting(option_argument("model", solver_), solver_option_),
+             {.names = "--coordinates",
+              .target = &coordinates_,
+              .help = "For elasticity: a file with a row for each node",
+              .role = Role::input},
+             {.names = "--near-null-space",
+              .target = &null_space_,
+              .help = "A file whose columns A nearly takes to zero",
+              .role = Role::input},
+             noting(option_argument("preconditioner", krylov_), krylov_option_),
+             noting(option_argument("max_iterations", krylov_, solver_), limit_option_),
+             noting(option_argument("restart", krylov_), krylov_option_),
+             noting(option_argument("shift", krylov_), krylov_option_),
+             noting(auto_shift, krylov_option_),
+             option_argument("device", krylov_)},
+        .notes =
+            "Naming a Krylov method, or any option from --preconditioner on, runs that method alone. It is then\n"
+            "pcg by default for a symmetric or Hermitian matrix, cocg for a complex symmetric one, and bicgstab for\n"
+            "any other. x is complex if A or b is.\n"
+            "A solve that does not converge says why, writes no solution and exits with 1."};
   }
 
   Output run() override {
     const bool by_krylov = asks_for_krylov();
     require_device(krylov_.device);
-    const bool as_npy = lower_case(output_).ends_with(".npy");
-    if (!as_npy) io::refuse_other_formats(output_);
+    io::dense_format_of(output_);
     const AnyCsr a = load(file_).matrix;
     const io::DenseFile b = right_hand_sides(b_file_, a);
     const Solution solution = by_krylov ? solve_by_krylov(a, b, method_, krylov_) : choose_and_solve(a, b);
 
     const bool writes = solution.result.converged && !output_.empty();
-    if (writes) (as_npy ? io::write_npy_file : io::write_dense_file)(output_, solution.x, b.cols);
+    if (writes) io::write_dense_file(output_, solution.x);
     if (!page_.empty()) write_atomically(page_, solver_page(file_, solution.result, solution.report));
     const bool takes_stdout = (writes && output_ == "/dev/stdout") || page_ == "/dev/stdout";
-    return {as_json(solution, b.cols, writes), takes_stdout ? "" : as_text(a, solution, writes),
+    return {as_json(solution, writes), takes_stdout ? "" : as_text(a, solution, writes),
             solution.result ? "" : concat(by_krylov ? solution.report.method + " " : "", solution.result.message)};
   }
 
@@ -139,12 +144,12 @@ class Solve : public Command {
     return solve_by_choice(a, b, options);
   }
 
-  [[nodiscard]] Json as_json(const Solution& solution, std::int64_t count, bool writes) const {
+  [[nodiscard]] Json as_json(const Solution& solution, bool writes) const {
     const SolveResult& result = solution.result;
     return {{"file", file_},
             {"method", solution.report.method},
             {"preconditioner", solution.preconditioner.empty() ? Json() : Json(solution.preconditioner)},
-            {"right_hand_sides", count},
+            {"right_hand_sides", std::visit([](const auto& x) { return x.cols; }, solution.x)},
             {"converged", result.converged},
             {"reason", name_of(result.reason)},
             {"message", result.message},

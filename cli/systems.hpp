@@ -11,7 +11,7 @@
 namespace sparsewise::cli {
 
 struct Solution {
-  Array<double> x{};             ///< One column after another.
+  io::DenseFile x{};             ///< Complex if the matrix or b is.
   SolveResult result{};          ///< That of the worst column.
   std::string preconditioner{};  ///< Of a Krylov method that ran alone.
   SolverReport report{};
@@ -25,7 +25,8 @@ Solution solve_by_choice(const AnyCsr& a, const io::DenseFile& b, SolverOptions 
 
 std::vector<std::string> krylov_method_names();
 
-/// `method` is one of those, or "auto" for PCG on a symmetric matrix and BiCGSTAB on any other.
+/// `method` is one of those, or "auto" for PCG on a real symmetric or Hermitian matrix, COCG on a complex symmetric
+/// one, and BiCGSTAB on any other.
 Solution solve_by_krylov(const AnyCsr& a, const io::DenseFile& b, const std::string& method, SolveOptions options);
 
 }  // namespace sparsewise::cli

@@ -76,7 +76,7 @@ class Child {
   /// False once the child has ended.
   bool read_into(std::string& inbox) const {
     std::array<char, 1 << 14> bytes;
-    const ssize_t count = checked(read(pipe_, bytes.data(), bytes.size()));
+    const ssize_t count = checked(::read(pipe_, bytes.data(), bytes.size()));
     inbox.append(bytes.data(), count);
     return count > 0;
   }
@@ -126,7 +126,7 @@ void Worker::send(const std::vector<std::string>& parts) const {
   for (const std::string& part : parts) message += concat(">", part.c_str()) + '\0';
   message += '\0';
   for (std::string_view left = message; !left.empty();) {
-    left.remove_prefix(checked(write(pipe_, left.data(), left.size())));
+    left.remove_prefix(checked(::write(pipe_, left.data(), left.size())));
   }
 }
 

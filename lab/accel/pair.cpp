@@ -19,9 +19,12 @@ constexpr std::int64_t block_bytes = 64;
 constexpr std::int64_t block_ways = 16;
 constexpr std::int64_t entry_bytes = 8;
 
+// The simulators count moves and multiplications, for which the pattern of a complex matrix serves.
 Csr<double> load(const std::string& source, const io::Progress& progress) {
   io::MatrixFile file = io::load_source(source, progress);
-  return std::visit([]<class I>(Csr<double, I>& a) { return convert<double, int>(std::move(a)); }, file.matrix);
+  if (!is_complex(file.matrix)) return convert<double, int>(std::move(file.matrix));
+  auto a = convert<io::Complex, int>(std::move(file.matrix));
+  return {a.rows, a.cols, std::move(a.row_ptr), std::move(a.col_idx), Array<double>(a.values.size(), 1)};
 }
 
 // Loaded matrices are canonical already.

@@ -22,7 +22,8 @@ constexpr std::int64_t largest_size = std::numeric_limits<std::int32_t>::max();
 struct Kind {
   std::string_view name;
   std::string_view defaults;
-  Generated (*make)(const Recipe&);
+  Generated (*make)(const Recipe&) = nullptr;
+  GeneratedComplex (*make_complex)(const Recipe&) = nullptr;
 };
 
 constexpr std::array kinds{
@@ -33,6 +34,8 @@ constexpr std::array kinds{
     Kind{"powerlaw", "rows=100000,degree=10,exponent=2.3,symmetric=yes,seed=0", powerlaw},
     Kind{"banded", "rows=100000,bandwidth=10,fill=1,symmetric=yes,seed=0", banded},
     Kind{"random", "rows=100000,cols=rows,degree=10,spread=0.5,seed=0", random},
+    Kind{"spinchain", "spins=16,sector=half,twist=0.3,anisotropy=1,disorder=0,shift=0,seed=0", nullptr, spinchain},
+    Kind{"tightbinding", "rows=100000,flux=1,period=8,onsite=4,disorder=0,seed=0", nullptr, tightbinding},
 };
 
 [[noreturn]] void refuse(const std::string& cause) { throw Error(ErrorCode::invalid_argument, cause); }
@@ -158,12 +161,22 @@ Generated build(const BlockRows& matrix) {
 
 Csr<double, std::int64_t> generate(std::string_view recipe) {
   const generators::Kind& kind = generators::take_kind(recipe);
+  if (kind.make == nullptr) generators::refuse(concat(kind.name, " has complex values, but real ones are needed"));
   return kind.make(generators::Recipe(kind.defaults, recipe));
+}
+
+bool generates_complex(std::string_view recipe) { return generators::take_kind(recipe).make_complex != nullptr; }
+
+Csr<std::complex<double>, std::int64_t> generate_complex(std::string_view recipe) {
+  const generators::Kind& kind = generators::take_kind(recipe);
+  if (kind.make_complex == nullptr) generators::refuse(concat(kind.name, " has real values"));
+  return kind.make_complex(generators::Recipe(kind.defaults, recipe));
 }
 
 bool generates_symmetric(std::string_view recipe) {
   const generators::Kind& kind = generators::take_kind(recipe);
-  return kind.make != generators::random && generators::Recipe(kind.defaults, recipe).symmetric();
+  return kind.make != nullptr && kind.make != generators::random &&
+         generators::Recipe(kind.defaults, recipe).symmetric();
 }
 
 std::vector<std::string> default_recipes() {

@@ -13,6 +13,11 @@ namespace sparsewise {
 /// duplicates. It does not depend on the number of threads.
 Csr<double, std::int64_t> generate(std::string_view recipe);
 
+/// Whether the recipe's kind is a Hermitian Hamiltonian. Those come from `generate_complex`, and only the others from
+/// `generate`.
+bool generates_complex(std::string_view recipe);
+Csr<std::complex<double>, std::int64_t> generate_complex(std::string_view recipe);
+
 /// Whether the recipe's matrix is symmetric, and so also positive definite.
 bool generates_symmetric(std::string_view recipe);
 

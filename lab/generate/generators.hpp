@@ -15,6 +15,7 @@
 namespace sparsewise::generators {
 
 using Generated = Csr<double, std::int64_t>;
+using GeneratedComplex = Csr<std::complex<double>, std::int64_t>;
 
 constexpr int max_unknowns = 32;
 
@@ -67,5 +68,7 @@ Generated mesh(const Recipe& recipe);
 Generated powerlaw(const Recipe& recipe);
 Generated banded(const Recipe& recipe);
 Generated random(const Recipe& recipe);
+GeneratedComplex spinchain(const Recipe& recipe);
+GeneratedComplex tightbinding(const Recipe& recipe);
 
 }  // namespace sparsewise::generators

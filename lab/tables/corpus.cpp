@@ -133,12 +133,38 @@ class Lister {
 
 MatrixFile load_root(const Source& source, const Progress& progress) {
   if (!source.is_generated()) return read_matrix_file(source.root, progress);
+  if (generates_complex(source.recipe())) {
+    return {.matrix = narrowest(generate_complex(source.recipe())), .symmetry = Symmetry::hermitian};
+  }
   return {.matrix = narrowest(generate(source.recipe())),
           .symmetry = generates_symmetric(source.recipe()) ? Symmetry::symmetric : Symmetry::general};
 }
 
-template <Index I>
-void randomise(Csr<double, I>& a, Symmetry symmetry) {
+// A derivation moves and scales values without looking at them, so with one seed it treats both parts alike.
+std::vector<WideCsr> split_into_parts(AnyCsr matrix) {
+  std::vector<WideCsr> parts;
+  if (!is_complex(matrix)) {
+    parts.push_back(convert<double, std::int64_t>(std::move(matrix)));
+    return parts;
+  }
+  const auto a = convert<Complex, std::int64_t>(std::move(matrix));
+  parts.assign(2, {a.rows, a.cols, a.row_ptr, a.col_idx});
+  for (const Complex value : a.values) {
+    parts[0].values.push_back(value.real());
+    parts[1].values.push_back(value.imag());
+  }
+  return parts;
+}
+
+AnyCsr join_parts(std::vector<WideCsr> parts) {
+  if (parts.size() == 1) return narrowest(std::move(parts[0]));
+  auto a = convert<Complex, std::int64_t>(std::move(parts[0]));
+  for (std::size_t at = 0; at < a.values.size(); ++at) a.values[at].imag(parts[1].values[at]);
+  return narrowest(std::move(a));
+}
+
+template <Scalar T, Index I>
+void randomise(Csr<T, I>& a, Symmetry symmetry) {
   for (std::int64_t row = 0; row < a.rows; ++row) {
     for (I entry = a.row_ptr[row]; entry < a.row_ptr[row + 1]; ++entry) {
       const std::int64_t col = a.col_idx[entry];
@@ -223,18 +249,22 @@ MatrixFile SourceReader::load(const std::string& source, const Progress& progres
   if (parts.steps.empty()) return load_root(parts, progress);
   if (parts.root != parent_source_) {
     parent_ = load_root(parts, progress);
-    parent_.matrix = std::visit([](auto& a) { return convert<double, std::int64_t>(std::move(a)); }, parent_.matrix);
+    parent_parts_ = split_into_parts(std::exchange(parent_.matrix, {}));
     parent_source_ = parts.root;
   }
   Symmetry symmetry = parent_.symmetry;
-  std::optional<WideCsr> derived;
+  std::vector<WideCsr> derived;
   for (const auto& [derivation, seed] : parts.steps) {
-    Random random(seed);
-    derived = derivation->derive(derived ? *derived : std::get<WideCsr>(parent_.matrix), random);
-    if (parent_.pattern && symmetry != Symmetry::skew_symmetric) std::ranges::fill(derived->values, 1);
+    std::vector<WideCsr> next;
+    for (const WideCsr& part : derived.empty() ? parent_parts_ : derived) {
+      Random random(seed);
+      next.push_back(derivation->derive(part, random));
+    }
+    derived = std::move(next);
+    if (parent_.pattern && symmetry != Symmetry::skew_symmetric) std::ranges::fill(derived[0].values, 1);
     if (!derivation->keeps_symmetry) symmetry = Symmetry::general;
   }
-  return {narrowest(std::move(derived).value_or(WideCsr())), parent_.pattern, symmetry, parent_.rounded};
+  return {join_parts(std::move(derived)), parent_.pattern, symmetry, parent_.rounded};
 }
 
 void give_patterns_random_values(MatrixFile& file) {

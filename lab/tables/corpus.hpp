@@ -59,7 +59,8 @@ class SourceReader {
 
  private:
   std::string parent_source_;
-  MatrixFile parent_;
+  MatrixFile parent_;                                    // Without its matrix.
+  std::vector<Csr<double, std::int64_t>> parent_parts_;  // The real part, and any imaginary one.
 };
 
 inline MatrixFile load_source(const std::string& source, const Progress& progress = {}) {

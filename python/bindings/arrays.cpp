@@ -14,7 +14,7 @@ bool is_canonical(nb::handle csr) {
   const auto check = [](const auto& a) {
     return without_gil([&] { return check_entries(checked_shape(a), default_threads()); });
   };
-  return Vector<const float>(csr.attr("values")) ? with_view<float>(csr, check) : with_view<double>(csr, check);
+  return with_any_view(csr, check);
 }
 
 // Blocks arrive flattened.

@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/complex.h>
 
 #include <bit>
 #include <cstdint>
@@ -12,6 +13,7 @@
 #include <sparsewise/csr.hpp>
 #include <sparsewise/error.hpp>
 #include <sparsewise/report.hpp>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -47,10 +49,14 @@ class Vector {
 
   explicit operator bool() const {
     if (on_device_) return true;
-    constexpr std::string_view formats = std::is_floating_point_v<T> ? "fd" : "ilq";
+    constexpr std::string_view formats = Scalar<std::remove_const_t<T>> ? "fd" : "ilq";
     if (buffer_.obj == nullptr || buffer_.ndim != 1 || buffer_.itemsize != sizeof(T)) return false;
     std::string_view format = buffer_.format;
     if (format.find_first_of(std::endian::native == std::endian::little ? "@=<" : "@=>") == 0) format.remove_prefix(1);
+    if constexpr (ComplexScalar<std::remove_const_t<T>>) {
+      if (!format.starts_with('Z')) return false;
+      format.remove_prefix(1);
+    }
     return format.size() == 1 && formats.find(format) != std::string_view::npos &&
            (buffer_.len == 0 || reinterpret_cast<std::uintptr_t>(buffer_.buf) % alignof(T) == 0);
   }
@@ -76,6 +82,25 @@ auto with_view(nb::handle csr, const Use& use) {
                              row_ptr.span(), col_idx.span(), values.span()});
   };
   return Vector<const std::int32_t>(csr.attr("row_ptr")) ? call(std::int32_t{}) : call(std::int64_t{});
+}
+
+/// Calls `use(T{}, name)` for each value type, with the name that ends its classes' names.
+template <class Use>
+void for_each_value_type(const Use& use) {
+  use(float{}, std::string("Float32"));
+  use(double{}, std::string("Float64"));
+  use(std::complex<float>{}, std::string("Complex64"));
+  use(std::complex<double>{}, std::string("Complex128"));
+}
+
+/// `with_view` for a `Csr` of any value type.
+template <class Use>
+auto with_any_view(nb::handle csr, const Use& use) {
+  const nb::object values = csr.attr("values");
+  if (Vector<const float>(values)) return with_view<float>(csr, use);
+  if (Vector<const std::complex<float>>(values)) return with_view<std::complex<float>>(csr, use);
+  if (Vector<const std::complex<double>>(values)) return with_view<std::complex<double>>(csr, use);
+  return with_view<double>(csr, use);
 }
 
 /// Hands an array over to NumPy without a copy.

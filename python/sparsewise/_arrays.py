@@ -12,9 +12,11 @@ from sparsewise._errors import Error
 Array = NDArray[Any]
 Order = Literal["C", "F"]
 
+VALUE_TYPES = tuple(np.dtype(each) for each in (np.float64, np.complex128, np.float32, np.complex64))
+
 
 class Csr(NamedTuple):
-    """Contiguous arrays: both of indices int32 or both int64, and values float32 or float64."""
+    """Contiguous arrays: both of indices int32 or both int64, and values of one of `VALUE_TYPES`."""
 
     rows: int
     cols: int
@@ -43,11 +45,27 @@ class ValueOrder:
 
 
 def working_type(dtype: np.dtype[Any], name: str) -> type[np.floating[Any]]:
-    """The precision to compute in. Integers and booleans count as float64."""
+    """The precision to compute in, for what must be real. Integers and booleans count as float64."""
     if dtype.kind not in "biuf" or dtype.itemsize > 8:
         kind = "complex" if dtype.kind == "c" else dtype.name
         raise Error(f"{name}: {kind} values are not supported; use float32 or float64", "unsupported")
     return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
+
+
+def value_type(dtype: np.dtype[Any], name: str) -> np.dtype[Any]:
+    """The same for what may be complex: one of `VALUE_TYPES`."""
+    if dtype.kind != "c":
+        return np.dtype(working_type(dtype, name))
+    if dtype.itemsize > 16:
+        raise Error(f"{name}: {dtype.name} values are not supported; use complex64 or complex128", "unsupported")
+    return np.dtype(np.complex64 if dtype.itemsize == 8 else np.complex128)
+
+
+def check_fits(given: np.dtype[Any], dtype: DTypeLike, name: str) -> None:
+    """Refuses values that `dtype` does not hold, rounding aside."""
+    if value_type(given, name).kind == "c" and np.dtype(dtype).kind != "c":
+        cause = f"complex values are not supported where the type is {np.dtype(dtype)}, which has no imaginary part"
+        raise Error(f"{name}: {cause}", "unsupported")
 
 
 def as_dense(data: Any) -> Array:
@@ -58,7 +76,7 @@ def as_dense(data: Any) -> Array:
 def as_real(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
     """A contiguous, aligned array of `dtype`, copied only if it has to be."""
     array = np.asarray(data)
-    working_type(array.dtype, name)
+    check_fits(array.dtype, dtype, name)
     return _contiguous(array, dtype)
 
 
@@ -76,7 +94,7 @@ def order_of(block: Any) -> Order:
 def as_block(data: ArrayLike, dtype: DTypeLike, name: str, order: Order | None = None) -> Array:
     """A contiguous block in `order`, or else in its own, copied only if it has to be."""
     array = np.asarray(data)
-    working_type(array.dtype, name)
+    check_fits(array.dtype, dtype, name)
     if array.ndim != 2:
         raise Error(f"{name} must be a block of columns, but its shape is {array.shape}")
     return np.require(array, dtype, (order or order_of(array), "A"))
@@ -104,7 +122,7 @@ def as_csr(matrix: Any, dtype: DTypeLike | None = None) -> tuple[Csr, ValueOrder
         raise Error(f"expected a SciPy sparse matrix, not {type(matrix).__name__}; see scipy.sparse.csr_array")
     if matrix.ndim != 2:
         raise Error(f"expected a matrix, but the shape is {matrix.shape}")
-    own_type = working_type(matrix.dtype, "the matrix")
+    own_type = value_type(matrix.dtype, "the matrix")
     if matrix.format in ("lil", "dok"):
         matrix = matrix.tocsr()
     if matrix.format == "csr":

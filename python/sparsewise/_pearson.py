@@ -96,7 +96,7 @@ def _with_gaps_as_nan(data: Any) -> Array:
 
 
 def _as_columns(X: Any) -> Csr:
-    columns = as_csr(X.T)[0].to_scipy()
+    columns = as_csr(X.T, working_type(X.dtype, "X"))[0].to_scipy()
     if not columns.has_canonical_format:
         columns = columns.copy()
         columns.sum_duplicates()

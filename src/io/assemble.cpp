@@ -11,6 +11,7 @@
 #include "base/memory.hpp"
 #include "base/text.hpp"
 #include "base/threads.hpp"
+#include "io/symmetry.hpp"
 #include "io/words.hpp"
 
 namespace sparsewise::io {
@@ -19,30 +20,29 @@ namespace {
 constexpr std::int64_t entries_a_thread = 16384;
 
 // Calls `visit(row, col, value)` for each entry and mirror image that lies in `rows`.
-template <class Visit>
-void for_each_in(Range rows, std::span<const EntryBlock> blocks, Symmetry symmetry, const Visit& visit) {
+template <Scalar T, class Visit>
+void for_each_in(Range rows, std::span<const EntryBlock<T>> blocks, Symmetry symmetry, const Visit& visit) {
   const auto owned = [rows](std::int64_t row) { return row >= rows.begin && row < rows.end; };
-  for (const EntryBlock& block : blocks) {
+  for (const EntryBlock<T>& block : blocks) {
     if (block.last_row < rows.begin || block.first_row >= rows.end) continue;
     for (const auto [row, col, value] : block.entries) {
       if (owned(row)) visit(row, col, value);
-      if (symmetry != Symmetry::general && row != col && owned(col)) {
-        visit(col, row, symmetry == Symmetry::symmetric ? value : -value);
-      }
+      if (symmetry != Symmetry::general && row != col && owned(col)) visit(col, row, mirror_image(value, symmetry));
     }
   }
 }
 
 // Such a file may mean the full matrix or twice its off-diagonal part, and nothing tells which.
-void refuse_mirrored_pairs(std::span<const EntryBlock> blocks, Symmetry symmetry) {
+template <Scalar T>
+void refuse_mirrored_pairs(std::span<const EntryBlock<T>> blocks, Symmetry symmetry) {
   std::vector<std::pair<std::int32_t, std::int32_t>> upper;
-  for (const EntryBlock& block : blocks) {
-    for (const Entry& entry : block.entries) {
+  for (const EntryBlock<T>& block : blocks) {
+    for (const Entry<T>& entry : block.entries) {
       if (entry.row < entry.col) upper.emplace_back(entry.row, entry.col);
     }
   }
   std::ranges::sort(upper);
-  for (const EntryBlock& block : blocks) {
+  for (const EntryBlock<T>& block : blocks) {
     for (const auto [row, col, value] : block.entries) {
       if (row <= col || !std::ranges::binary_search(upper, std::pair(col, row))) continue;
       throw Error(ErrorCode::invalid_file,
@@ -53,12 +53,12 @@ void refuse_mirrored_pairs(std::span<const EntryBlock> blocks, Symmetry symmetry
 }
 
 // Returns whether any of the rows has duplicates.
-template <Index I>
-bool sort_rows(Csr<double, I>& a, Range rows) {
+template <Scalar T, Index I>
+bool sort_rows(Csr<T, I>& a, Range rows) {
   struct Item {
     I col;
     I place;
-    double value;
+    T value;
   };
   std::vector<Item> items;
   bool duplicates = false;
@@ -78,9 +78,9 @@ bool sort_rows(Csr<double, I>& a, Range rows) {
   return duplicates;
 }
 
-// Returns the largest sum, by absolute value.
-template <Index I>
-double sum_duplicates(Csr<double, I>& a) {
+// Returns the largest sum, by the absolute value of its real part.
+template <Scalar T, Index I>
+double sum_duplicates(Csr<T, I>& a) {
   double largest = 0;
   I kept = 0;
   I at = 0;
@@ -88,7 +88,7 @@ double sum_duplicates(Csr<double, I>& a) {
     for (; at < a.row_ptr[row + 1]; ++at) {
       if (kept > a.row_ptr[row] && a.col_idx[kept - 1] == a.col_idx[at]) {
         a.values[kept - 1] += a.values[at];
-        largest = std::max(largest, std::abs(a.values[kept - 1]));
+        largest = std::max(largest, std::abs(std::real(a.values[kept - 1])));
       } else {
         a.col_idx[kept] = a.col_idx[at];
         a.values[kept++] = a.values[at];
@@ -102,19 +102,19 @@ double sum_duplicates(Csr<double, I>& a) {
 }
 
 // A counting sort in which each thread owns some rows, so it needs no atomics and no counts of its own.
-template <Index I>
-MatrixFile sort_into_rows(std::int64_t rows, std::int64_t cols, std::int64_t count, std::span<const EntryBlock> blocks,
-                          Symmetry symmetry) {
-  require_memory(static_cast<double>(rows + count) * sizeof(I) + static_cast<double>(count) * sizeof(double),
+template <Scalar T, Index I>
+MatrixFile sort_into_rows(std::int64_t rows, std::int64_t cols, std::int64_t count,
+                          std::span<const EntryBlock<T>> blocks, Symmetry symmetry) {
+  require_memory(static_cast<double>(rows + count) * sizeof(I) + static_cast<double>(count) * sizeof(T),
                  concat(rows, " rows with ", count, " nonzeros"));
-  Csr<double, I> a{rows, cols, Array<I>(rows + 1), Array<I>(count), Array<double>(count)};
+  Csr<T, I> a{rows, cols, Array<I>(rows + 1), Array<I>(count), Array<T>(count)};
   const int parts = threads_for(count, entries_a_thread);
   a.row_ptr[0] = 0;
   I* const cursor = a.row_ptr.data() + 1;  // A row's length, then its start, and in the end the next row's start.
   parallel_for(parts, [&](int part) {
     const Range own = share(rows, part, parts);
     std::fill(cursor + own.begin, cursor + own.end, 0);
-    for_each_in(own, blocks, symmetry, [cursor](I row, I /*col*/, double /*value*/) { ++cursor[row]; });
+    for_each_in(own, blocks, symmetry, [cursor](I row, I /*col*/, T /*value*/) { ++cursor[row]; });
   });
   std::exclusive_scan(cursor, cursor + rows, cursor, I{0});
 
@@ -123,7 +123,7 @@ MatrixFile sort_into_rows(std::int64_t rows, std::int64_t cols, std::int64_t cou
     bounds[part] = std::lower_bound(cursor, cursor + rows, share(count, part, parts).begin) - cursor;
   }
   parallel_for(parts, [&](int part) {
-    for_each_in({bounds[part], bounds[part + 1]}, blocks, symmetry, [&](I row, I col, double value) {
+    for_each_in({bounds[part], bounds[part + 1]}, blocks, symmetry, [&](I row, I col, T value) {
       const I at = cursor[row]++;
       a.col_idx[at] = col;
       a.values[at] = value;
@@ -139,8 +139,9 @@ MatrixFile sort_into_rows(std::int64_t rows, std::int64_t cols, std::int64_t cou
 
 }  // namespace
 
-EntryBlock::EntryBlock(std::span<Entry> run, Symmetry symmetry) : entries(run) {
-  for (const Entry& entry : run) {
+template <Scalar T>
+EntryBlock<T>::EntryBlock(std::span<Entry<T>> run, Symmetry symmetry) : entries(run) {
+  for (const Entry<T>& entry : run) {
     const std::int32_t mirror = symmetry == Symmetry::general ? entry.row : entry.col;
     first_row = std::min({first_row, entry.row, mirror});
     last_row = std::max({last_row, entry.row, mirror});
@@ -149,11 +150,12 @@ EntryBlock::EntryBlock(std::span<Entry> run, Symmetry symmetry) : entries(run) {
   }
 }
 
-MatrixFile assemble(std::int64_t rows, std::int64_t cols, std::span<const EntryBlock> blocks, Symmetry symmetry) {
+template <Scalar T>
+MatrixFile assemble(std::int64_t rows, std::int64_t cols, std::span<const EntryBlock<T>> blocks, Symmetry symmetry) {
   std::int64_t count = 0;
   std::int64_t below = 0;
   std::int64_t above = 0;
-  for (const EntryBlock& block : blocks) {
+  for (const EntryBlock<T>& block : blocks) {
     count += std::ssize(block.entries);
     below += block.below;
     above += block.above;
@@ -162,10 +164,15 @@ MatrixFile assemble(std::int64_t rows, std::int64_t cols, std::span<const EntryB
     if (below > 0 && above > 0) refuse_mirrored_pairs(blocks, symmetry);
     count += below + above;
   }
-  if (std::in_range<std::int32_t>(count)) return sort_into_rows<std::int32_t>(rows, cols, count, blocks, symmetry);
-  MatrixFile file = sort_into_rows<std::int64_t>(rows, cols, count, blocks, symmetry);
-  file.matrix = narrowest(std::get<Csr<double, std::int64_t>>(std::move(file.matrix)));
+  if (std::in_range<std::int32_t>(count)) return sort_into_rows<T, std::int32_t>(rows, cols, count, blocks, symmetry);
+  MatrixFile file = sort_into_rows<T, std::int64_t>(rows, cols, count, blocks, symmetry);
+  file.matrix = narrowest(std::get<Csr<T, std::int64_t>>(std::move(file.matrix)));
   return file;
 }
+
+template struct EntryBlock<double>;
+template struct EntryBlock<Complex>;
+template MatrixFile assemble(std::int64_t, std::int64_t, std::span<const EntryBlock<double>>, Symmetry);
+template MatrixFile assemble(std::int64_t, std::int64_t, std::span<const EntryBlock<Complex>>, Symmetry);
 
 }  // namespace sparsewise::io

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "io/assemble.hpp"
 #include "io/fortran_fields.hpp"
+#include "io/symmetry.hpp"
 #include "io/words.hpp"
 
 namespace sparsewise::io {
@@ -18,6 +19,7 @@ struct BoeingHeader {
   std::int64_t entries = 0;
   bool pattern = false;
   bool integer = false;
+  bool complex = false;
   Symmetry symmetry = Symmetry::general;
   std::vector<FortranFormat> formats;  // Of the column starts, the row indices and the values.
 };
@@ -32,7 +34,6 @@ void parse_type_and_sizes(std::string_view line, BoeingHeader& header) {
   std::vector<std::string_view> words;
   split_words(line, words);
   const std::string type = lower_case(words[0]);
-  if (type[0] == 'c') throw Error(ErrorCode::unsupported, "complex values are not supported");
   if (type[2] == 'e') {
     throw Error(ErrorCode::unsupported,
                 concat("elemental (unassembled) Harwell-Boeing type ", words[0], " is not supported"));
@@ -40,7 +41,9 @@ void parse_type_and_sizes(std::string_view line, BoeingHeader& header) {
   if (words.size() < 4) throw BadLine{"expected the type, rows, columns and entries"};
   header.pattern = type[0] == 'p' || type[0] == 'q';
   header.integer = type[0] == 'i';
-  if (type[1] == 's' || type[1] == 'h') header.symmetry = Symmetry::symmetric;
+  header.complex = type[0] == 'c';
+  if (type[1] == 's') header.symmetry = Symmetry::symmetric;
+  if (type[1] == 'h') header.symmetry = header.complex ? Symmetry::hermitian : Symmetry::symmetric;
   if (type[1] == 'z') header.symmetry = Symmetry::skew_symmetric;
   header.rows = to_whole(words[1]);
   header.cols = to_whole(words[2]);
@@ -89,10 +92,11 @@ std::vector<std::int64_t> read_column_starts(LineReader& lines, const BoeingHead
   throw BadLine{concat(header.entries, " entries declared, but the columns hold ", starts.back() - 1)};
 }
 
-Array<Entry> read_positions(LineReader& lines, const BoeingHeader& header) {
+template <Scalar T>
+Array<Entry<T>> read_positions(LineReader& lines, const BoeingHeader& header) {
   const std::vector<std::int64_t> starts = read_column_starts(lines, header);
   FortranFields fields(lines, header.formats[1], header.entries, "row indices");
-  Array<Entry> entries;
+  Array<Entry<T>> entries;
   for (std::int32_t col = 0; col < header.cols; ++col) {
     for (std::int64_t left = starts[col + 1] - starts[col]; left > 0; --left) {
       const std::int64_t row = fields.next_whole();
@@ -104,15 +108,27 @@ Array<Entry> read_positions(LineReader& lines, const BoeingHeader& header) {
 }
 
 // Returns whether a value lies beyond the integers of a double.
-bool read_values(LineReader& lines, const BoeingHeader& header, std::span<Entry> entries) {
-  FortranFields fields(lines, header.formats[2], header.entries, "values");
-  for (Entry& entry : entries) {
+template <Scalar T>
+bool read_values(LineReader& lines, const BoeingHeader& header, Array<Entry<T>>& entries) {
+  FortranFields fields(lines, header.formats[2], header.entries * (header.complex ? 2 : 1),
+                       header.complex ? "real and imaginary parts" : "values");
+  for (Entry<T>& entry : entries) {
     entry.value = fields.next_number();
-    if (header.symmetry == Symmetry::skew_symmetric && entry.row == entry.col && entry.value != 0) {
-      throw BadLine{"non-zero diagonal entry in a skew-symmetric matrix"};
-    }
+    if constexpr (ComplexScalar<T>) entry.value.imag(fields.next_number());
+    if (entry.row == entry.col) check_diagonal(entry.value, header.symmetry);
   }
   return fields.has_rounded();
+}
+
+template <Scalar T>
+MatrixFile read_body(LineReader& lines, const BoeingHeader& header) {
+  require_memory(static_cast<double>(header.entries) * sizeof(Entry<T>), concat(header.entries, " declared entries"));
+  Array<Entry<T>> entries = read_positions<T>(lines, header);
+  const bool large = !header.pattern && read_values(lines, header, entries);
+  MatrixFile file = assemble(header.rows, header.cols, entries, header.symmetry);
+  file.pattern = header.pattern;
+  file.rounded = header.integer && (file.rounded || large);
+  return file;
 }
 
 }  // namespace
@@ -127,14 +143,7 @@ bool is_boeing(std::string_view start) {
 
 MatrixFile read_boeing(LineReader& lines) {
   const BoeingHeader header = read_header(lines);
-  require_memory(static_cast<double>(header.entries) * sizeof(Entry), concat(header.entries, " declared entries"));
-  Array<Entry> entries = read_positions(lines, header);
-  const bool large = !header.pattern && read_values(lines, header, entries);
-  const EntryBlock block(entries, header.symmetry);
-  MatrixFile file = assemble(header.rows, header.cols, {&block, 1}, header.symmetry);
-  file.pattern = header.pattern;
-  file.rounded = header.integer && (file.rounded || large);
-  return file;
+  return header.complex ? read_body<Complex>(lines, header) : read_body<double>(lines, header);
 }
 
 }  // namespace sparsewise::io

@@ -1,7 +1,7 @@
 #include "io/dense_file.hpp"
 
-#include <bit>
 #include <sparsewise/error.hpp>
+#include <utility>
 
 #include "base/text.hpp"
 #include "io/npy.hpp"
@@ -10,21 +10,38 @@
 namespace sparsewise::io {
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::string_view npy_version_1 = "\x93NUMPY\x01\x00"sv;
-
+template <Scalar T>
 DenseFile by_columns(const NpyArray& array) {
   const std::vector<std::int64_t>& shape = array.shape();
   if (shape.empty() || shape.size() > 2) {
     throw Error(ErrorCode::invalid_file, concat("expected one or two dimensions, but the array has ", shape.size()));
   }
-  const Array<double> by_rows = array.numbers();
-  DenseFile file{shape[0], shape.size() == 2 ? shape[1] : 1, Array<double>(by_rows.size())};
+  const Array<T> by_rows = array.numbers<T>();
+  Dense<T> file{shape[0], shape.size() == 2 ? shape[1] : 1, Array<T>(by_rows.size())};
   for (std::int64_t at = 0; at < std::ssize(by_rows); ++at) {
     file.values[at / file.cols + at % file.cols * file.rows] = by_rows[at];
   }
   return file;
+}
+
+template <Scalar T>
+void write_npy(Sink& sink, const Dense<T>& a) {
+  sink.write(npy_header(npy_type<T>(), a.cols == 1 ? std::vector{a.rows} : std::vector{a.rows, a.cols}, true));
+  sink.write(bytes_of<T>(a.values));
+}
+
+template <Scalar T>
+void write_market_array(Sink& sink, const Dense<T>& a) {
+  constexpr std::size_t piece_bytes = 1 << 15;
+  std::string text = concat("%%MatrixMarket matrix array ", ComplexScalar<T> ? "complex" : "real", " general\n", a.rows,
+                            " ", a.cols, "\n");
+  for (const T value : a.values) {
+    text += to_text(std::real(value));
+    if constexpr (ComplexScalar<T>) text += concat(" ", value.imag());
+    text += '\n';
+    if (text.size() > piece_bytes) sink.write(std::exchange(text, {}));
+  }
+  sink.write(text);
 }
 
 }  // namespace
@@ -35,7 +52,8 @@ std::optional<DenseFile> read_npy_file(const std::filesystem::path& path) {
   Source source(path);
   if (!source.array_name().empty() || !source.start().starts_with("\x93NUMPY")) return std::nullopt;
   try {
-    DenseFile file = by_columns(NpyArray(source, path.stem().string()));
+    const NpyArray array(source, path.stem().string());
+    DenseFile file = array.is_complex() ? by_columns<Complex>(array) : by_columns<double>(array);
     source.verify();
     return file;
   } catch (const Error& error) {
@@ -43,16 +61,10 @@ std::optional<DenseFile> read_npy_file(const std::filesystem::path& path) {
   }
 }
 
-void write_npy_file(const std::filesystem::path& path, std::span<const double> values, std::int64_t cols) {
-  // The format starts its numbers at a multiple of 64 bytes, and two extents always fit in 128.
-  constexpr std::size_t header_bytes = 128 - npy_version_1.size() - 2;
-  std::string header = concat("{'descr': '", std::endian::native == std::endian::little ? "<" : ">",
-                              "f8', 'fortran_order': True, 'shape': (", std::ssize(values) / cols, ",",
-                              cols == 1 ? "" : to_text(cols), "), }");
-  header.resize(header_bytes - 1, ' ');
+void write_dense_file(const std::filesystem::path& path, const DenseFile& file) {
+  const bool as_npy = dense_format_of(path) == FileFormat::npy;
   Sink sink(path);
-  sink.write(concat(npy_version_1, std::string{char{header_bytes}, '\0'}, header, "\n"));
-  if (!values.empty()) sink.write({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+  std::visit([&](const auto& a) { as_npy ? write_npy(sink, a) : write_market_array(sink, a); }, file);
   sink.commit();
 }
 

@@ -13,6 +13,7 @@
 #include "base/threads.hpp"
 #include "io/assemble.hpp"
 #include "io/market_syntax.hpp"
+#include "io/symmetry.hpp"
 
 namespace sparsewise::io {
 namespace {
@@ -21,15 +22,16 @@ constexpr std::int64_t entries_a_thread = 4096;
 // Memory is taken in slabs as entries arrive, never on the header's word.
 constexpr std::int64_t slab_entries = 1 << 20;
 
+template <Scalar T>
 class BodyReader {
  public:
   BodyReader(LineReader& lines, const Header& header, const Progress& progress)
       : lines_(lines), header_(header), progress_(progress) {}
 
   /// The entries in the file's order. They live as long as this object.
-  std::vector<EntryBlock> read() {
+  std::vector<EntryBlock<T>> read() {
     parallel_team(threads_for(header_.entries, entries_a_thread), [&](int /*thread*/, int /*team_size*/) { work(); });
-    std::vector<EntryBlock> blocks;
+    std::vector<EntryBlock<T>> blocks;
     std::int64_t line = lines_.line_number() + 1;
     for (const Chunk& chunk : chunks_) {
       line += chunk.parsed.lines;
@@ -58,7 +60,7 @@ class BodyReader {
 
  private:
   struct Chunk {
-    EntryBlock block;
+    EntryBlock<T> block;
     Parsed parsed;
     bool full = false;
     std::exception_ptr failure;
@@ -66,7 +68,7 @@ class BodyReader {
 
   void work() {
     Array<char> text;
-    std::span<Entry> room;
+    std::span<Entry<T>> room;
     std::unique_lock lock(mutex_);
     while (!stopped_) {
       Chunk& chunk = chunks_.emplace_back();
@@ -96,8 +98,8 @@ class BodyReader {
   }
 
   // Dense entries have no position yet.
-  [[nodiscard]] EntryBlock summarize(std::span<Entry> entries) const {
-    EntryBlock block(header_.dense ? entries.first(0) : entries, header_.symmetry);
+  [[nodiscard]] EntryBlock<T> summarize(std::span<Entry<T>> entries) const {
+    EntryBlock<T> block(header_.dense ? entries.first(0) : entries, header_.symmetry);
     block.entries = entries;
     return block;
   }
@@ -107,41 +109,58 @@ class BodyReader {
   const Progress& progress_;
   std::mutex mutex_;
   std::deque<Chunk> chunks_;
-  std::deque<Array<Entry>> slabs_;
+  std::deque<Array<Entry<T>>> slabs_;
   std::int64_t found_ = 0;
   std::int64_t lines_read_ = 0;
   bool stopped_ = false;
 };
 
+// An array's lines have no positions while they are parsed, so the place is the row.
+template <Scalar T>
+void check_array_diagonal(T value, Symmetry symmetry, std::int64_t row) {
+  try {
+    check_diagonal(value, symmetry);
+  } catch (const BadLine& bad) {
+    throw Error(ErrorCode::invalid_file, bad.cause, {.row = row});
+  }
+}
+
 // Gives the values of an array their positions, and drops the zeros.
-void place_dense(std::span<EntryBlock> blocks, const Header& header) {
+template <Scalar T>
+void place_dense(std::span<EntryBlock<T>> blocks, const Header& header) {
   const auto top_of = [&](std::int32_t col) {
-    return header.symmetry == Symmetry::general ? 0 : (header.symmetry == Symmetry::symmetric ? col : col + 1);
+    return header.symmetry == Symmetry::general ? 0 : (header.symmetry == Symmetry::skew_symmetric ? col + 1 : col);
   };
   std::int32_t col = 0;
   std::int32_t row = top_of(col);
-  for (EntryBlock& block : blocks) {
+  for (EntryBlock<T>& block : blocks) {
     std::size_t kept = 0;
-    for (const Entry& entry : block.entries) {
-      if (entry.value != 0) block.entries[kept++] = {row, col, entry.value};
+    for (const Entry<T>& entry : block.entries) {
+      if (row == col) check_array_diagonal(entry.value, header.symmetry, row);
+      if (entry.value != T{0}) block.entries[kept++] = {row, col, entry.value};
       if (++row == header.rows) row = top_of(++col);
     }
-    block = EntryBlock(block.entries.first(kept), header.symmetry);
+    block = EntryBlock<T>(block.entries.first(kept), header.symmetry);
   }
+}
+
+template <Scalar T>
+MatrixFile read_body(LineReader& lines, const Header& header, const Progress& progress) {
+  require_memory(static_cast<double>(header.entries) * sizeof(Entry<T>), concat(header.entries, " declared entries"));
+  BodyReader<T> body(lines, header, progress);
+  std::vector<EntryBlock<T>> blocks = body.read();
+  if (header.dense) place_dense<T>(blocks, header);
+  MatrixFile file = assemble<T>(header.rows, header.cols, blocks, header.symmetry);
+  file.pattern = header.pattern;
+  file.rounded = header.integer && (file.rounded || body.has_rounded());
+  return file;
 }
 
 }  // namespace
 
 MatrixFile read_market(LineReader& lines, const Progress& progress) {
   const Header header = parse_header(lines);
-  require_memory(static_cast<double>(header.entries) * sizeof(Entry), concat(header.entries, " declared entries"));
-  BodyReader body(lines, header, progress);
-  std::vector<EntryBlock> blocks = body.read();
-  if (header.dense) place_dense(blocks, header);
-  MatrixFile file = assemble(header.rows, header.cols, blocks, header.symmetry);
-  file.pattern = header.pattern;
-  file.rounded = header.integer && (file.rounded || body.has_rounded());
-  return file;
+  return header.complex ? read_body<Complex>(lines, header, progress) : read_body<double>(lines, header, progress);
 }
 
 }  // namespace sparsewise::io

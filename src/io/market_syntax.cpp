@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "io/symmetry.hpp"
 #include "io/words.hpp"
 
 namespace sparsewise::io {
@@ -83,15 +84,16 @@ Header parse_banner(LineReader& lines) {
     refuse_carriage_returns();
   }
   require_fields(banner, 5, "%%MatrixMarket, object, format, field and symmetry");
-  if (banner.words[3] == "complex") throw Error(ErrorCode::unsupported, "complex values are not supported");
 
   Header header;
   header.vector = choose(banner.words[1], {"matrix", "vector"}) == 1;
   header.dense = choose(banner.words[2], {"coordinate", "array"}) == 1;
-  header.pattern = choose(banner.words[3], {"pattern", "real", "double", "float", "integer", "unsigned-integer"}) == 0;
+  header.pattern =
+      choose(banner.words[3], {"pattern", "real", "double", "float", "integer", "unsigned-integer", "complex"}) == 0;
+  header.complex = banner.words[3] == "complex";
   header.integer = banner.words[3].ends_with("integer");
-  constexpr std::array symmetries{Symmetry::general, Symmetry::symmetric, Symmetry::skew_symmetric,
-                                  Symmetry::symmetric};
+  const std::array symmetries{Symmetry::general, Symmetry::symmetric, Symmetry::skew_symmetric,
+                              header.complex ? Symmetry::hermitian : Symmetry::symmetric};
   header.symmetry = symmetries[choose(banner.words[4], {"general", "symmetric", "skew-symmetric", "hermitian"})];
   if (header.dense && header.pattern) throw BadLine{"an array cannot be a pattern"};
   return header;
@@ -107,22 +109,27 @@ void parse_sizes(const Words& line, Header& header) {
   if (header.entries < 0) throw BadLine{"a size is negative"};
   check_sizes(header.rows, header.cols, header.symmetry);
   if (!header.dense) return;
-  const std::int64_t diagonal = header.symmetry == Symmetry::symmetric ? header.rows : -header.rows;
+  const std::int64_t diagonal = header.symmetry == Symmetry::skew_symmetric ? -header.rows : header.rows;
   header.entries = header.rows * header.cols;
   if (header.symmetry != Symmetry::general) header.entries = (header.entries + diagonal) / 2;
 }
 
 // Takes any legal line, and explains an illegal one. False for a blank line or a comment.
-bool parse_any_line(std::string_view text, const Header& header, Entry& entry) {
+template <Scalar T>
+bool parse_any_line(std::string_view text, const Header& header, Entry<T>& entry) {
   const Words line(text);
   if (line.count == 0) return false;
   const std::size_t indices = header.dense ? 0 : (header.vector ? 1 : 2);
   constexpr std::array<std::string_view, 3> with_value{"one value", "row and value", "row, column and value"};
   constexpr std::array<std::string_view, 3> without{"", "the row of a pattern", "row and column of a pattern"};
-  require_fields(line, indices + (header.pattern ? 0 : 1), (header.pattern ? without : with_value)[indices]);
+  constexpr std::array<std::string_view, 3> with_parts{"real and imaginary part", "row, real and imaginary part",
+                                                       "row, column, real and imaginary part"};
+  const std::size_t numbers = header.pattern ? 0 : (header.complex ? 2 : 1);
+  require_fields(line, indices + numbers, std::array{without, with_value, with_parts}[numbers][indices]);
   entry.row = indices > 0 ? to_index(line.words[0], header.rows, "row") : 0;
   entry.col = indices > 1 ? to_index(line.words[1], header.cols, "column") : 0;
   entry.value = header.pattern ? 1 : to_number(line.words[indices]);
+  if constexpr (ComplexScalar<T>) entry.value.imag(to_number(line.words[indices + 1]));
   return true;
 }
 
@@ -141,18 +148,29 @@ bool scan_index(const char*& at, std::int64_t count, std::int32_t& index) {
   return at - start <= most_digits && number - 1 < static_cast<std::uint64_t>(count);
 }
 
+bool scan_value(const char*& at, const char* end, double& value) {
+  const auto [stop, status] = std::from_chars(skip_blanks(at), end, value);
+  at = stop;
+  return status == std::errc();
+}
+
+bool scan_value(const char*& at, const char* end, Complex& value) {
+  double real = 0;
+  double imaginary = 0;
+  const bool found = scan_value(at, end, real) && is_blank(*at) && scan_value(at, end, imaginary);
+  value = {real, imaginary};
+  return found;
+}
+
 // The line that nearly every file consists of. Returns its newline, or null to leave it to `parse_any_line`.
-const char* scan_plain_line(const char* at, const char* end, const Header& header, Entry& entry) {
+template <Scalar T>
+const char* scan_plain_line(const char* at, const char* end, const Header& header, Entry<T>& entry) {
   if (!header.dense) {
     if (!scan_index(at, header.rows, entry.row) || !scan_index(at, header.cols, entry.col)) return nullptr;
     if (header.vector || (!header.pattern && !is_blank(*at))) return nullptr;
   }
   entry.value = 1;
-  if (!header.pattern) {
-    const auto [stop, status] = std::from_chars(skip_blanks(at), end, entry.value);
-    if (status != std::errc()) return nullptr;
-    at = stop;
-  }
+  if (!header.pattern && !scan_value(at, end, entry.value)) return nullptr;
   at = skip_blanks(at);
   return *at == '\n' ? at : nullptr;
 }
@@ -160,7 +178,7 @@ const char* scan_plain_line(const char* at, const char* end, const Header& heade
 }  // namespace
 
 std::string_view name_of(Symmetry symmetry) {
-  constexpr std::array<std::string_view, 3> names{"general", "symmetric", "skew-symmetric"};
+  constexpr std::array<std::string_view, 4> names{"general", "symmetric", "skew-symmetric", "hermitian"};
   return names[static_cast<std::size_t>(symmetry)];
 }
 
@@ -183,27 +201,30 @@ Header parse_header(LineReader& lines) {
   throw Error(ErrorCode::invalid_file, "file ends early: the size line is missing");
 }
 
-void parse_entries(std::string_view text, const Header& header, std::span<Entry> room, Parsed& done) {
-  const bool skew = header.symmetry == Symmetry::skew_symmetric && !header.dense;
+template <Scalar T>
+void parse_entries(std::string_view text, const Header& header, std::span<Entry<T>> room, Parsed& done) {
+  const bool checks_diagonal = header.symmetry != Symmetry::general && !header.dense;
   const char* end = text.data() + text.size();
   for (const char* at = text.data(); at != end && done.entries < std::ssize(room); ++done.lines) {
-    Entry& entry = room[done.entries];
+    Entry<T>& entry = room[done.entries];
     const char* newline = scan_plain_line(at, end, header, entry);
     bool found = true;
     if (newline == nullptr) {
       newline = std::find(at, end, '\n');
       found = parse_any_line({at, newline}, header, entry);
     }
-    if (skew && found && entry.row == entry.col && entry.value != 0) {
-      throw BadLine{"non-zero diagonal entry in a skew-symmetric matrix"};
-    }
-    if (header.integer && found && std::abs(entry.value) >= most_exact_integer) {
+    if (checks_diagonal && found && entry.row == entry.col) check_diagonal(entry.value, header.symmetry);
+    if (header.integer && found && std::abs(std::real(entry.value)) >= most_exact_integer) {
       const Words line({at, newline});
-      done.beyond_doubles = done.beyond_doubles || is_beyond_doubles(line.words[line.count - 1], entry.value);
+      done.beyond_doubles =
+          done.beyond_doubles || is_beyond_doubles(line.words[line.count - 1], std::real(entry.value));
     }
     done.entries += found ? 1 : 0;
     at = newline + 1;
   }
 }
+
+template decltype(parse_entries<double>) parse_entries<double>;
+template decltype(parse_entries<Complex>) parse_entries<Complex>;
 
 }  // namespace sparsewise::io

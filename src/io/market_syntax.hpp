@@ -18,6 +18,7 @@ struct Header {
   bool vector = false;       ///< One column, whose index is left out.
   bool pattern = false;
   bool integer = false;
+  bool complex = false;
   Symmetry symmetry = Symmetry::general;
 };
 
@@ -35,6 +36,7 @@ struct Parsed {
 
 /// Parses whole lines until they end or `room` is full. Dense entries get no position.
 /// If it throws `BadLine`, `done` counts what came before that line.
-void parse_entries(std::string_view text, const Header& header, std::span<Entry> room, Parsed& done);
+template <Scalar T>
+void parse_entries(std::string_view text, const Header& header, std::span<Entry<T>> room, Parsed& done);
 
 }  // namespace sparsewise::io

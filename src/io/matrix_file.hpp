@@ -2,14 +2,15 @@
 
 #include <filesystem>
 #include <functional>
-#include <span>
+#include <sparsewise/io.hpp>
 #include <string_view>
 
 #include "matrix/convert.hpp"
 
 namespace sparsewise::io {
 
-enum class Symmetry { general, symmetric, skew_symmetric };
+/// Whatever a file holds is read as this, or as `double`.
+using Complex = std::complex<double>;
 
 /// The word that a Matrix Market banner has for it.
 std::string_view name_of(Symmetry symmetry);
@@ -25,16 +26,28 @@ struct MatrixFile {
 /// Told the share of the work that is done, from 0 to 1, by one thread at a time.
 using Progress = std::function<void(double)>;
 
+/// Runs `step`, and adds the file's name to an error that lacks one.
+template <class Step>
+auto naming(const std::string& file, const Step& step) {
+  try {
+    return step();
+  } catch (const Error& error) {
+    if (!error.place().file.empty()) throw;
+    throw Error(error.code(), error.cause(), {file, error.place().line, error.place().row});
+  }
+}
+
 MatrixFile read_matrix_file(const std::filesystem::path& path, const Progress& progress = {});
 
-/// Writes one triangle if `file.symmetry` says so, and no values for a pattern whose values are all 1.
-/// Refuses integers that were rounded.
+/// In the format that the name asks for. Text has one triangle if `file.symmetry` says so, and no values for a pattern
+/// whose values are all 1. Refuses integers that were rounded.
 void write_matrix_file(const std::filesystem::path& path, const MatrixFile& file, const Progress& progress = {});
 
-/// Writes a Matrix Market array, from `values` that run down one column after another.
-void write_dense_file(const std::filesystem::path& path, std::span<const double> values, std::int64_t cols);
+enum class FileFormat { market, rutherford_boeing, harwell_boeing, npz, npy };
 
-/// Refuses a name such as "a.npz", under which Matrix Market text would mislead every other program.
-void refuse_other_formats(const std::filesystem::path& path);
+/// The format that an output's name asks for. Refuses a name such as "a.mat" or, for a sparse matrix, "a.npy", under
+/// which Matrix Market text would mislead every other program.
+FileFormat sparse_format_of(const std::filesystem::path& path);
+FileFormat dense_format_of(const std::filesystem::path& path);
 
 }  // namespace sparsewise::io

@@ -57,7 +57,6 @@ void NpyArray::read_bytes(Source& source, std::size_t count) {
 
 void NpyArray::parse_header(std::string_view header) {
   type_ = value_after(header, "descr", "'\"");
-  if (type_.size() > 1 && type_[1] == 'c') throw Error(ErrorCode::unsupported, "complex values are not supported");
   if (type_.size() > 2) std::from_chars(type_.data() + 2, type_.data() + type_.size(), item_bytes_);
   if (item_bytes_ <= 0 || item_bytes_ > 16) refuse(concat("has the type ", shown(type_), ", which is not supported"));
   if (type_[1] == 'U') item_bytes_ *= 4;
@@ -87,6 +86,7 @@ Array<To> NpyArray::converted_from() const {
     std::array<char, sizeof(From)> item{};
     std::memcpy(item.data(), &bytes_[saved_place(place) * sizeof(From)], sizeof(From));
     if (swapped) std::ranges::reverse(item);
+    if (swapped && ComplexScalar<From>) std::ranges::rotate(item, item.begin() + sizeof(From) / 2);
     items[place] = static_cast<To>(+std::bit_cast<From>(item));
   }
   return items;
@@ -95,10 +95,15 @@ Array<To> NpyArray::converted_from() const {
 template <class To>
 Array<To> NpyArray::converted() const {
   const std::string_view kind = std::string_view(type_).substr(1);
-  if (kind == "i4") return converted_from<To, std::int32_t>();
-  if (kind == "i8") return converted_from<To, std::int64_t>();
-  if (kind == "u4") return converted_from<To, std::uint32_t>();
-  if (kind == "u8") return converted_from<To, std::uint64_t>();
+  if constexpr (ComplexScalar<To>) {
+    if (kind == "c16") return converted_from<To, std::complex<double>>();
+    if (kind == "c8") return converted_from<To, std::complex<float>>();
+  } else {
+    if (kind == "i4") return converted_from<To, std::int32_t>();
+    if (kind == "i8") return converted_from<To, std::int64_t>();
+    if (kind == "u4") return converted_from<To, std::uint32_t>();
+    if (kind == "u8") return converted_from<To, std::uint64_t>();
+  }
   if constexpr (std::same_as<To, double>) {
     if (kind == "f8") return converted_from<To, double>();
     if (kind == "f4") return converted_from<To, float>();
@@ -110,7 +115,14 @@ Array<To> NpyArray::converted() const {
   refuse(concat("has the type ", shown(type_), ", which is not supported"));
 }
 
-Array<double> NpyArray::numbers() const { return converted<double>(); }
+template <Scalar T>
+Array<T> NpyArray::numbers() const {
+  return converted<T>();
+}
+
+template Array<double> NpyArray::numbers() const;
+template Array<Complex> NpyArray::numbers() const;
+
 Array<std::int64_t> NpyArray::integers() const { return converted<std::int64_t>(); }
 
 bool NpyArray::is_beyond_doubles() const {
@@ -129,6 +141,17 @@ std::string NpyArray::text() const {
 
 void NpyArray::refuse(std::string_view cause) const {
   throw Error(ErrorCode::invalid_file, concat("the array \"", name_, "\" ", cause));
+}
+
+std::string npy_header(std::string_view type, const std::vector<std::int64_t>& shape, bool by_columns) {
+  // The format starts its numbers at a multiple of 64 bytes, and two extents always fit in 128.
+  constexpr std::size_t header_bytes = 128 - magic.size() - 4;
+  std::string extents;
+  for (const std::int64_t extent : shape) extents += concat(extent, ",");
+  std::string header = concat("{'descr': '", std::endian::native == std::endian::little ? "<" : ">", type,
+                              "', 'fortran_order': ", by_columns ? "True" : "False", ", 'shape': (", extents, "), }");
+  header.resize(header_bytes - 1, ' ');
+  return concat(magic, std::string{'\1', '\0', char{header_bytes}, '\0'}, header, "\n");
 }
 
 }  // namespace sparsewise::io

@@ -25,14 +25,12 @@ void require_index(std::int64_t index, std::int64_t count, std::string_view axis
     refuse(concat(axis, " index ", index, " is out of range for ", count, " ", axis, "s"));
 }
 
+using Arrays = std::map<std::string, NpyArray>;
+
+template <Scalar T>
 class SavedMatrix {
  public:
-  explicit SavedMatrix(Source& source) {
-    do {
-      const std::string name = source.array_name();
-      if (std::ranges::count(known_arrays, name) > 0) arrays_.insert_or_assign(name, NpyArray(source, name));
-    } while (source.next_array());
-  }
+  explicit SavedMatrix(Arrays arrays) : arrays_(std::move(arrays)) {}
 
   MatrixFile read() {
     const std::string format = take("format").text();
@@ -45,8 +43,7 @@ class SavedMatrix {
     const bool integer = data != arrays_.end() && data->second.holds_integers();
     const bool large = integer && data->second.is_beyond_doubles();
     add_entries(format);
-    const EntryBlock block(entries_, Symmetry::general);
-    MatrixFile file = assemble(rows_, cols_, {&block, 1}, Symmetry::general);
+    MatrixFile file = assemble(rows_, cols_, entries_, Symmetry::general);
     file.rounded = integer && (file.rounded || large);
     return file;
   }
@@ -58,7 +55,7 @@ class SavedMatrix {
     return std::move(found.mapped());
   }
 
-  void add(std::int64_t row, std::int64_t col, double value) {
+  void add(std::int64_t row, std::int64_t col, T value) {
     require_index(row, rows_, "row");
     require_index(col, cols_, "column");
     entries_.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(col), value});
@@ -66,7 +63,7 @@ class SavedMatrix {
 
   void add_entries(const std::string& format) {
     const NpyArray data = take("data");
-    const Array<double> values = data.numbers();
+    const Array<T> values = data.numbers<T>();
     entries_.reserve(values.size());
     if (format == "csr") {
       for_each_stored(rows_, values.size(), [&](auto row, auto col, auto k) { add(row, col, values[k]); });
@@ -98,7 +95,7 @@ class SavedMatrix {
     }
   }
 
-  void add_coordinates(const Array<double>& values) {
+  void add_coordinates(const Array<T>& values) {
     const std::int64_t count = std::ssize(values);
     if (arrays_.contains("coords")) {
       const Array<std::int64_t> both = take("coords").integers();
@@ -113,7 +110,7 @@ class SavedMatrix {
     for (std::int64_t k = 0; k < count; ++k) add(rows[k], cols[k], values[k]);
   }
 
-  void add_blocks(const std::vector<std::int64_t>& shape, const Array<double>& values) {
+  void add_blocks(const std::vector<std::int64_t>& shape, const Array<T>& values) {
     if (shape.size() != 3 || shape[1] == 0 || shape[2] == 0 || rows_ % shape[1] != 0 || cols_ % shape[2] != 0) {
       refuse("the array \"data\" must hold blocks whose size divides the matrix's");
     }
@@ -128,7 +125,7 @@ class SavedMatrix {
   }
 
   // Zeros are this format's padding, so they are dropped, as SciPy drops them.
-  void add_diagonals(const std::vector<std::int64_t>& shape, const Array<double>& values) {
+  void add_diagonals(const std::vector<std::int64_t>& shape, const Array<T>& values) {
     if (shape.size() != 2) refuse("the array \"data\" must have a row for each diagonal");
     const Array<std::int64_t> offsets = take("offsets").integers();
     require_length("offsets", std::ssize(offsets), shape[0]);
@@ -136,19 +133,27 @@ class SavedMatrix {
       const std::int64_t offset = std::clamp(offsets[diagonal], -rows_, cols_);
       const std::int64_t end = std::min({shape[1], cols_, rows_ + offset});
       for (std::int64_t col = std::max<std::int64_t>(0, offset); col < end; ++col) {
-        if (const double value = values[diagonal * shape[1] + col]; value != 0) add(col - offset, col, value);
+        if (const T value = values[diagonal * shape[1] + col]; value != T{0}) add(col - offset, col, value);
       }
     }
   }
 
-  std::map<std::string, NpyArray> arrays_;
+  Arrays arrays_;
   std::int64_t rows_ = 0;
   std::int64_t cols_ = 0;
-  Array<Entry> entries_;
+  Array<Entry<T>> entries_;
 };
 
 }  // namespace
 
-MatrixFile read_npz(Source& source) { return SavedMatrix(source).read(); }
+MatrixFile read_npz(Source& source) {
+  Arrays arrays;
+  do {
+    const std::string name = source.array_name();
+    if (std::ranges::count(known_arrays, name) > 0) arrays.insert_or_assign(name, NpyArray(source, name));
+  } while (source.next_array());
+  if (arrays.contains("data") && arrays.at("data").is_complex()) return SavedMatrix<Complex>(std::move(arrays)).read();
+  return SavedMatrix<double>(std::move(arrays)).read();
+}
 
 }  // namespace sparsewise::io

@@ -23,17 +23,6 @@ MatrixFile read_any(Source& source, const Progress& progress) {
   }
 }
 
-// Runs `step`, and adds the file's name to an error that lacks one.
-template <class Step>
-auto naming(const std::string& file, const Step& step) {
-  try {
-    return step();
-  } catch (const Error& error) {
-    if (!error.place().file.empty()) throw;
-    throw Error(error.code(), error.cause(), {file, error.place().line, error.place().row});
-  }
-}
-
 }  // namespace
 
 MatrixFile read_matrix_file(const std::filesystem::path& path, const Progress& progress) {
@@ -52,11 +41,9 @@ namespace sparsewise {
 
 template <Scalar T, Index I>
 Csr<T, I> read(const std::filesystem::path& path) {
-  return io::naming(path.string(), [&] {
-    return std::visit([](auto a) { return convert<T, I>(std::move(a)); }, io::read_matrix_file(path).matrix);
-  });
+  return io::naming(path.string(), [&] { return convert<T, I>(io::read_matrix_file(path).matrix); });
 }
 
-SW_INSTANTIATE_CSR_FUNCTION(SW_REAL_TYPES, read);
+SW_INSTANTIATE_CSR_FUNCTION(SW_VALUE_TYPES, read);
 
 }  // namespace sparsewise

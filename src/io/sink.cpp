@@ -34,15 +34,26 @@ Sink::Sink(const std::filesystem::path& path)
       return -1;
     }
   };
-  const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
-  archive_entry_set_filetype(entry.get(), AE_IFREG);
+  const bool is_zip = lower_case(path.extension().string()) == ".npz";
   check(archive_write_add_filter(archive_.get(), filter_for(path)) == ARCHIVE_OK);
   // Without a time stamp, the same matrix gives the same bytes.
   archive_write_set_filter_option(archive_.get(), "gzip", "timestamp", nullptr);
-  check(archive_write_set_format_raw(archive_.get()) == ARCHIVE_OK &&
-        archive_write_set_bytes_per_block(archive_.get(), 0) == ARCHIVE_OK &&
-        archive_write_open(archive_.get(), this, nullptr, push, nullptr) == ARCHIVE_OK &&
-        archive_write_header(archive_.get(), entry.get()) == ARCHIVE_OK);
+  check((is_zip ? archive_write_set_format_zip : archive_write_set_format_raw)(archive_.get()) == ARCHIVE_OK);
+  // Higher levels take several times as long, and gain little on binary numbers.
+  if (is_zip) archive_write_set_format_option(archive_.get(), "zip", "compression-level", "1");
+  check(archive_write_set_bytes_per_block(archive_.get(), 0) == ARCHIVE_OK &&
+        archive_write_open(archive_.get(), this, nullptr, push, nullptr) == ARCHIVE_OK);
+  if (!is_zip) begin_member("", 0);
+}
+
+void Sink::begin_member(const std::string& name, std::size_t bytes) {
+  const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
+  archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+  if (!name.empty()) {
+    archive_entry_set_pathname(entry.get(), name.c_str());
+    archive_entry_set_size(entry.get(), static_cast<la_int64_t>(bytes));
+  }
+  check(archive_write_header(archive_.get(), entry.get()) == ARCHIVE_OK);
 }
 
 void Sink::write(std::string_view bytes) {

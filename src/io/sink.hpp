@@ -3,6 +3,7 @@
 #include <exception>
 #include <filesystem>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "base/atomic_file.hpp"
@@ -11,13 +12,15 @@ struct archive;
 
 namespace sparsewise::io {
 
-/// An atomic file that is compressed as its extension says.
+/// An atomic file that is compressed as its extension says. An .npz file is a zip archive.
 class Sink {
  public:
   explicit Sink(const std::filesystem::path& path);
   Sink(const Sink&) = delete;
   Sink& operator=(const Sink&) = delete;
 
+  /// In an archive, what is written from now on goes into this member.
+  void begin_member(const std::string& name, std::size_t bytes);
   void write(std::string_view bytes);
   void commit();
 

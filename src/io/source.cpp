@@ -48,8 +48,8 @@ bool is_compressed(std::string_view start) {
 }
 
 bool is_matrix(const fs::path& member) {
-  return has_extension(without_compression(member),
-                       {".mtx", ".rb", ".hb", ".rua", ".rsa", ".rra", ".rza", ".pua", ".psa", ".pra"});
+  return has_extension(without_compression(member), {".mtx", ".rb", ".hb", ".rua", ".rsa", ".rra", ".rza", ".pua",
+                                                     ".psa", ".pra", ".cua", ".csa", ".cha", ".cra", ".cza"});
 }
 
 bool is_array(const fs::path& member) { return has_extension(member, {".npy"}) && !member.has_parent_path(); }

@@ -9,13 +9,19 @@
 #include <utility>
 #include <variant>
 
+#include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "base/threads.hpp"
 
 namespace sparsewise {
 
-/// A matrix whose index type is known only at run time.
-using AnyCsr = std::variant<Csr<double, std::int32_t>, Csr<double, std::int64_t>>;
+/// A matrix in double precision, of which it is known only at run time whether it is complex, and its index type.
+using AnyCsr = std::variant<Csr<double, std::int32_t>, Csr<double, std::int64_t>,
+                            Csr<std::complex<double>, std::int32_t>, Csr<std::complex<double>, std::int64_t>>;
+
+inline bool is_complex(const AnyCsr& a) {
+  return std::visit([]<Scalar T, Index I>(const Csr<T, I>& /*csr*/) { return ComplexScalar<T>; }, a);
+}
 
 template <class To, class From>
 Array<To> convert_array(Array<From> from) {
@@ -28,25 +34,42 @@ Array<To> convert_array(Array<From> from) {
   }
 }
 
-template <Scalar T, Index I, Index J>
-Csr<T, I> convert(Csr<double, J> a) {
-  if (std::cmp_greater(a.values.size(), std::numeric_limits<I>::max())) {
-    throw Error(ErrorCode::too_large, concat(a.values.size(), " nonzeros need 64-bit indices"));
-  }
-  if constexpr (std::same_as<T, float>) {
-    const auto overflows = [](double value) { return std::isinf(static_cast<T>(value)) && !std::isinf(value); };
-    if (const auto at = std::ranges::find_if(a.values, overflows); at != a.values.end()) {
-      const auto row = std::ranges::upper_bound(a.row_ptr, at - a.values.begin()) - a.row_ptr.begin() - 1;
-      throw Error(ErrorCode::too_large, concat(*at, " is too large for single precision"), {.row = row});
+template <Scalar T, Index I>
+void require_single_range(const Csr<T, I>& a) {
+  for (std::int64_t at = 0; at < std::ssize(a.values); ++at) {
+    for (const double part : {std::real(a.values[at]), std::imag(a.values[at])}) {
+      if (!std::isinf(static_cast<float>(part)) || std::isinf(part)) continue;
+      const auto row = std::ranges::upper_bound(a.row_ptr, at) - a.row_ptr.begin() - 1;
+      throw Error(ErrorCode::too_large, concat(part, " is too large for single precision"), {.row = row});
     }
   }
-  return {a.rows, a.cols, convert_array<I>(std::move(a.row_ptr)), convert_array<I>(std::move(a.col_idx)),
-          convert_array<T>(std::move(a.values))};
+}
+
+/// Real values may become complex. Complex ones never become real, whatever their imaginary parts are.
+template <Scalar T, Index I, Scalar From, Index J>
+Csr<T, I> convert(Csr<From, J> a) {
+  if constexpr (RealScalar<T> && ComplexScalar<From>) {
+    throw Error(ErrorCode::unsupported,
+                "complex values are not supported by a real type, which would drop their imaginary parts");
+  } else {
+    if (std::cmp_greater(a.values.size(), std::numeric_limits<I>::max())) {
+      throw Error(ErrorCode::too_large, concat(a.values.size(), " nonzeros need 64-bit indices"));
+    }
+    if constexpr (sizeof(RealOf<T>) < sizeof(RealOf<From>)) require_single_range(a);
+    return {a.rows, a.cols, convert_array<I>(std::move(a.row_ptr)), convert_array<I>(std::move(a.col_idx)),
+            convert_array<T>(std::move(a.values))};
+  }
+}
+
+template <Scalar T, Index I>
+Csr<T, I> convert(AnyCsr a) {
+  return std::visit([](auto& csr) { return convert<T, I>(std::move(csr)); }, a);
 }
 
 /// The matrix with 32-bit indices if they suffice.
-inline AnyCsr narrowest(Csr<double, std::int64_t> a) {
-  if (std::in_range<std::int32_t>(a.values.size())) return convert<double, std::int32_t>(std::move(a));
+template <Scalar T>
+AnyCsr narrowest(Csr<T, std::int64_t> a) {
+  if (std::in_range<std::int32_t>(a.values.size())) return convert<T, std::int32_t>(std::move(a));
   return a;
 }
 

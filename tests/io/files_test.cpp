@@ -72,6 +72,20 @@ TEST_F(Files, AWrittenMatrixReadsBackExactly) {
   }
 }
 
+TEST_F(Files, AComplexFileNeedsAComplexTypeAndARealOneTakesEither) {
+  using Complex = std::complex<float>;
+  const auto h = read<Complex>(TEST_DATA "/mm_complex_hermitian.mtx");
+  EXPECT_THAT(h.values, ElementsAre(Complex(2), Complex(1, 3), Complex(1, -3), Complex(5)));
+  write(folder / "h.mtx", h.view(), io::Symmetry::hermitian);
+  EXPECT_EQ(text_of(folder / "h.mtx"), text_of(TEST_DATA "/mm_complex_hermitian.mtx"));
+  EXPECT_EQ(failure_of([&] { write(folder / "h.mtx", h.view(), io::Symmetry::symmetric); }).place().row, 0);
+
+  const Error error = failure_of([&] { read(folder / "h.mtx"); });
+  EXPECT_EQ(error.code(), ErrorCode::unsupported);
+  EXPECT_THAT(error.what(), testing::HasSubstr("h.mtx: complex values"));
+  EXPECT_EQ(read<Complex>(TEST_DATA "/mm_array_symmetric.mtx").values[0], Complex(9));
+}
+
 TEST_F(Files, SinglePrecisionRefusesAValueThatWouldBecomeInfinite) {
   const Csr<double> a{2, 1, {0, 1, 2}, {0, 0}, {std::numeric_limits<double>::infinity(), 1e300}};
   write(folder / "a.mtx", a.view());

@@ -89,8 +89,9 @@ def test_each_sample_gives_its_matrix_or_its_refusal(data, name):
     else:
         a = sw.read(data / name)
         assert isinstance(a, sp.csr_array)
-        assert a.toarray().tolist() == expected["dense"]
-        assert a.nnz == expected.get("stored_entries", np.count_nonzero(expected["dense"]))
+        dense = np.array(expected["dense"]) + 1j * np.array(expected.get("imaginary", 0))
+        assert a.toarray().tolist() == dense.tolist()
+        assert a.nnz == expected.get("stored_entries", np.count_nonzero(dense))
 
 
 @pytest.mark.parametrize(
@@ -254,7 +255,7 @@ def test_a_refused_write_leaves_the_folder_as_it_was(tmp_path):
     broken.indices[1] = 2
     with pytest.raises(sw.Error, match="row 1"):
         sw.write(tmp_path / "a.mtx", broken)
-    for name, message in [("a.npz", "cannot write .npz"), ("a.tar.gz", "cannot write .tar"), ("no/a.mtx", "No such")]:
+    for name, message in [("a.npy", "cannot write .npy"), ("a.tar.gz", "cannot write .tar"), ("no/a.mtx", "No such")]:
         with pytest.raises(sw.Error, match=message):
             sw.write(tmp_path / name, sp.eye_array(2))
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.mtx": "old"}

@@ -1,3 +1,4 @@
+import functools
 import os
 
 import numpy as np
@@ -84,6 +85,40 @@ def test_each_kind_has_the_structure_that_it_is_named_for(generate):
     assert set(np.diff(wide.indptr)) == {6}
 
 
+def on_spin(operator, spin, spins):
+    """Spin 0 is the last factor, and so the lowest bit of a state's number."""
+    return functools.reduce(np.kron, [operator if k == spin else np.eye(2) for k in reversed(range(spins))])
+
+
+@pytest.mark.parametrize("spins", [2, 5, 6])
+def test_the_spin_chain_is_its_sum_of_kronecker_products(generate, spins):
+    up, z = ([on_spin(np.array(s), k, spins) for k in range(spins)] for s in ([[0, 0], [1, 0]], [[-0.5, 0], [0, 0.5]]))
+    expected = 3 * np.eye(2**spins, dtype=complex)
+    for j, k in zip(range(spins), np.roll(range(spins), -1), strict=True):
+        hop = np.exp(0.4j) / 2 * up[j] @ up[k].T
+        expected += hop + hop.conj().T + 0.7 * z[j] @ z[k]
+    recipe = f"spinchain:spins={spins},twist=0.4,anisotropy=0.7,shift=3"
+    np.testing.assert_allclose(generate(f"{recipe},sector=all").toarray(), expected, atol=1e-15)
+    half = [state for state in range(2**spins) if state.bit_count() == spins // 2]
+    np.testing.assert_allclose(generate(recipe).toarray(), expected[np.ix_(half, half)], atol=1e-15)
+
+    zeeman = generate(f"{recipe},sector=all,disorder=2").toarray() - expected
+    fields = [np.trace(zeeman @ each).real / np.trace(each @ each) for each in z]
+    np.testing.assert_allclose(zeeman, sum(h * each for h, each in zip(fields, z, strict=True)), atol=1e-14)
+    assert 0 < np.abs(fields).min() < np.abs(fields).max() <= 1
+
+
+def test_the_lattice_has_its_flux_through_every_plaquette(generate):
+    h = generate("tightbinding:rows=36,flux=2,period=5,onsite=1").toarray()
+    step = np.eye(6, k=-1)
+    hops = np.kron(np.eye(6), step) + np.kron(step, np.diag(np.exp(0.8j * np.pi * np.arange(6))))
+    np.testing.assert_allclose(h, np.eye(36) - hops - hops.conj().T, atol=1e-14)
+    assert h[8, 7] * h[14, 8] * h[13, 14] * h[7, 13] == pytest.approx(np.exp(0.8j * np.pi))
+    assert len(set(generate("tightbinding:rows=1e4").data)) <= 17
+    energies = generate("tightbinding:rows=400,disorder=2").diagonal()
+    assert 3 <= energies.real.min() < 3.1 < 4.9 < energies.real.max() <= 5
+
+
 @pytest.mark.parametrize("kind", ["stencil2d", "stencil3d", "fem", "mesh", "powerlaw", "banded"])
 def test_the_smallest_problem_is_not_empty(generate, kind):
     assert generate(f"{kind}:rows=1").count_nonzero() > 0
@@ -100,6 +135,7 @@ def test_the_smallest_problem_is_not_empty(generate, kind):
         ("fem:rows=2.5", 2, "whole number"),
         ("stencil2d:points=7", 2, "points must be 5 or 9"),
         ("fem:rows=2e9,unknowns=32", 1, "of memory"),
+        ("spinchain:spins=40", 1, "exceed the limit"),
     ],
 )
 def test_a_bad_recipe_is_refused(cli, recipe, status, message):

@@ -96,7 +96,7 @@ def test_the_type_says_what_is_stored(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (boeing("cua"), "complex values"),
+        (boeing("cua"), "6 real and imaginary parts declared, 3 found"),
         (boeing().replace("\n", "\r"), "bare carriage return"),
         (boeing("rza"), "line 7: non-zero diagonal"),
         (boeing(formats="(3I2) (3I2)"), "line 4: expected 3 Fortran formats"),
@@ -156,7 +156,7 @@ def with_data_member(change):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (npz(data=[1j, 2, 3]), "complex values"),
+        (npz(indices=[0j, 0, 1]), '"indices" has the type'),
         (npz(data=np.array([1, 2, 3], object)), '"data" has the type'),
         (npz(indices=[0.0, 0.5, 1.0]), '"indices" has the type'),
         (npz(indptr=None), 'no "indptr" array'),
