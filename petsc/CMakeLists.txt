@@ -1,5 +1,14 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PETSC REQUIRED IMPORTED_TARGET PETSc>=3.18)
+include(CheckCXXSymbolExists)
+set(CMAKE_REQUIRED_INCLUDES ${PETSC_INCLUDE_DIRS})
+unset(SPARSEWISE_PETSC_IS_COMPLEX CACHE)  # PKG_CONFIG_PATH may name another PETSc by now.
+check_cxx_symbol_exists(PETSC_USE_COMPLEX petscconf.h SPARSEWISE_PETSC_IS_COMPLEX)
+unset(CMAKE_REQUIRED_INCLUDES)
+if(SPARSEWISE_PETSC_IS_COMPLEX)
+  message(FATAL_ERROR "The PETSc in ${PETSC_PREFIX} was built with complex scalars, which the plug-in does not support. "
+    "Put a real build on PKG_CONFIG_PATH, or set SPARSEWISE_PETSC=OFF.")
+endif()
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 add_library(petsc_with_mpi INTERFACE)

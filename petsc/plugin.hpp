@@ -11,7 +11,8 @@
 
 namespace sparsewise::petsc {
 
-static_assert(Scalar<PetscScalar> && Index<PetscInt>, "the plug-in needs a PETSc with real float or double scalars");
+static_assert(RealScalar<PetscScalar> && Index<PetscInt>,
+              "the plug-in needs a PETSc with real float or double scalars");
 
 /// Later releases call it PETSC_SUCCESS.
 constexpr PetscErrorCode success{};
