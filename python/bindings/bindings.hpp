@@ -161,5 +161,6 @@ void bind_tensors(nb::module_& module);
 void bind_spgemm(nb::module_& module);
 void bind_gpu(nb::module_& module);
 void bind_learn(nb::module_& module);
+void bind_accelerate(nb::module_& module);
 
 }  // namespace sparsewise::python

@@ -72,4 +72,5 @@ NB_MODULE(_core, module) {
   bind_spgemm(module);
   bind_gpu(module);
   bind_learn(module);
+  bind_accelerate(module);
 }
