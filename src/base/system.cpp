@@ -7,12 +7,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <limits>
+#include <memory>
 
 #include "base/memory.hpp"
+#include "base/pages.hpp"
 #include "base/text.hpp"
 
 #ifdef __linux__
@@ -166,6 +169,22 @@ void release_free_memory() {
   malloc_trim(0);
 #endif
 }
+
+// GNU's allocator keeps one word with each block of its heap, whose usable size is therefore an odd number of words.
+// A block with a mapping of its own has two. Other allocators have no such sizes, and may keep large blocks for reuse.
+std::size_t bytes_unmapped_by_free([[maybe_unused]] void* block) {
+#ifdef __GLIBC__
+  constexpr std::size_t word = sizeof(std::size_t);
+  static const bool is_gnu = [] {
+    const std::unique_ptr<void, decltype(&std::free)> least(std::malloc(1), &std::free);
+    return malloc_usable_size(least.get()) == 3 * word;
+  }();
+  if (is_gnu && malloc_usable_size(block) % (2 * word) == 0) return malloc_usable_size(block);
+#endif
+  return 0;
+}
+
+void discard_pages(void* memory, std::size_t bytes) { madvise(memory, bytes, MADV_DONTNEED); }
 
 std::string file_identity(const std::string& path) {
   struct stat facts {};

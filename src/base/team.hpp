@@ -36,6 +36,8 @@ class Team {
   /// Starts workers until there are `threads` with the caller's. Returns how many of them the system allows.
   int grow(int threads);
 
+  [[nodiscard]] int threads() const { return threads_; }
+
   /// Runs each member once, and returns the failure of the lowest. `grow` must have granted as many threads.
   [[nodiscard]] std::exception_ptr run(const Job& job);
 
@@ -63,5 +65,8 @@ class Team {
   alignas(64) int threads_ = 1;
   int missed_calls_ = 0;  // The last ones, in which the caller had to take over a member.
 };
+
+/// The default number of threads, or as many of them as the calling thread has started. For chores that start none.
+int started_threads();
 
 }  // namespace sparsewise

@@ -124,6 +124,8 @@ int default_threads() {
   return set_by_user ? wanted : std::min({wanted, processors(), quota > 0 ? quota : wanted});
 }
 
+int started_threads() { return started_team != nullptr ? std::min(started_team->threads(), default_threads()) : 1; }
+
 void allow_threads_after_fork() { was_forked = false; }
 
 void run_team(int threads, void (*body)(const void*, int, int), const void* context) {

@@ -9,7 +9,7 @@
 namespace sparsewise {
 namespace {
 
-constexpr std::int64_t rows_per_thread = 32768;
+constexpr std::int64_t rows_per_thread = 8192;
 
 // No row has more than 2^31 distinct columns.
 struct Tally {
