@@ -6,6 +6,7 @@
 
 #include "base/cache.hpp"
 #include "base/interrupt.hpp"
+#include "base/stealing.hpp"
 
 namespace sparsewise::spmm {
 namespace {
@@ -37,8 +38,10 @@ bool has_whole_lines(const Operands<T>& operands) {
 }
 
 template <class Visit>
-void for_each_window(Range rows, const Visit& visit) {
-  for (std::int64_t row = rows.begin; row < rows.end; row += window_rows) {
+void for_each_window(Range rows, int piece, int pieces, const Visit& visit) {
+  const Range windows = share(ceil_div(rows.size(), window_rows), piece, pieces);
+  for (std::int64_t window = windows.begin; window < windows.end; ++window) {
+    const std::int64_t row = rows.begin + window * window_rows;
     visit(Range{row, std::min(row + window_rows, rows.end)});
   }
 }
@@ -51,6 +54,7 @@ WindowPlan<T>::WindowPlan(const Input<T>& input, const Resources& resources, int
       cols_(input.a.cols),
       order_(input.order),
       widest_(widest),
+      pieces_(pieces_per_thread(input.a.nnz(), resources.threads)),
       transpose_(std::get<Transposer<T>>(transposers())),
       panel_(checked_panel_size(input, resources)) {
   for (int part = 0; part < resources.threads; ++part) {
@@ -80,8 +84,8 @@ void WindowPlan<T>::apply_by_rows(const Operands<T>& operands) const {
   const bool far = cols_ * row_bytes > cached_block_bytes(parts_);
   const bool stream =
       rows_ * row_bytes > 2 * cached_block_bytes(parts_) && operands.beta == 0 && has_whole_lines(operands);
-  parallel_for(static_cast<int>(parts_.size()), [this, operands, far, stream](int part) {
-    for_each_window(parts_[part], [&](Range window) {
+  for_each_piece(static_cast<int>(parts_.size()), pieces_, [this, operands, far, stream](int part, int piece) {
+    for_each_window(parts_[part], piece, pieces_, [&](Range window) {
       if (operands.columns >= interruptible_columns) check_interrupt();
       cover(part, window, operands.columns,
             {operands.x, operands.x_stride, operands.y + window.begin * operands.y_stride, operands.y_stride,
@@ -107,9 +111,9 @@ void WindowPlan<T>::apply_by_columns(const Operands<T>& operands) const {
       const Range own = rows_ == cols_ ? parts_[part] : share(cols_, part, threads);
       transpose_(x + own.begin, operands.x_stride, width, own.size(), panel + own.begin * width, width, 0);
     });
-    parallel_for(threads, [=, this](int part) {
+    for_each_piece(threads, pieces_, [=, this](int part, int piece) {
       alignas(cache_line) T sums[window_rows * widest_panel<T>];
-      for_each_window(parts_[part], [&](Range window) {
+      for_each_window(parts_[part], piece, pieces_, [&](Range window) {
         cover(part, window, width, {panel, width, sums, width, operands.alpha, 0, far, false});
         transpose_(sums, width, window.size(), width, y + window.begin, operands.y_stride, operands.beta);
       });

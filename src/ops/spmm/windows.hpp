@@ -50,6 +50,7 @@ class WindowPlan : public Plan<T> {
   std::int64_t cols_;
   Order order_;
   int widest_;
+  int pieces_;  // Of each part.
   Transposer<T> transpose_;
   std::vector<Range> parts_;
   mutable PanelStore<T> panel_;
