@@ -8,14 +8,17 @@
 #include <cmath>
 #include <cstdio>
 #include <functional>
+#include <optional>
 #include <sparsewise/sparsewise.hpp>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/memory.hpp"
 #include "base/pipeline.hpp"
 #include "base/stealing.hpp"
 #include "base/stopwatch.hpp"
+#include "base/team.hpp"
 #include "base/threads.hpp"
 #include "generate/generate.hpp"
 
@@ -26,7 +29,14 @@ int projected_threads = 1;
 bool inside_step = false;
 double overlapped_seconds = 0;
 
-// Times the parts of one parallel step. A step within another runs on one thread, as it does in the library.
+template <class Part>
+double seconds_of(const Part& part) {
+  const Stopwatch watch;
+  part();
+  return watch.seconds();
+}
+
+// Adds up the parts of one parallel step. A step within another runs on one thread, as it does in the library.
 class Step {
  public:
   explicit Step(int threads) : nested_(std::exchange(inside_step, true)), ends_(nested_ ? 1 : threads) {}
@@ -41,11 +51,7 @@ class Step {
   [[nodiscard]] int first_free() const { return static_cast<int>(std::ranges::min_element(ends_) - ends_.begin()); }
 
   /// Returns when the part would end.
-  template <class Part>
-  double run(int thread, const Part& part, double ready = 0) {
-    const Stopwatch watch;
-    part();
-    const double seconds = watch.seconds();
+  double add(int thread, double seconds, double ready = 0) {
     return ends_[thread] = std::max(ends_[thread], ready) + seconds;
   }
 
@@ -58,23 +64,31 @@ class Step {
 }  // namespace
 
 int default_threads() { return projected_threads; }
+int started_threads() { return projected_threads; }
 
 void run_team(int threads, void (*body)(const void*, int, int), const void* context) {
   Step step(threads);
   for (int member = 0; member < step.threads(); ++member) {
-    step.run(member, [&] { body(context, member, step.threads()); });
+    step.add(member, seconds_of([&] { body(context, member, step.threads()); }));
   }
 }
 
-void share_and_steal(std::int64_t items, int threads, const std::function<void(int, std::int64_t)>& body) {
+// Each share is timed in one go, since its thread would have a cache to itself. The items are then dealt out.
+void run_shares(std::int64_t items, int threads, const std::function<void(int, std::int64_t)>& body) {
   Step step(threads);
   std::vector<Range> left(step.threads());
-  for (int member = 0; member < step.threads(); ++member) left[member] = share(items, member, step.threads());
+  std::vector<double> seconds(items);
+  for (int member = 0; member < step.threads(); ++member) {
+    left[member] = share(items, member, step.threads());
+    for (std::int64_t item = left[member].begin; item < left[member].end; ++item) {
+      seconds[item] = seconds_of([&] { body(member, item); });
+    }
+  }
   for (std::int64_t done = 0; done < items; ++done) {
     const int member = step.first_free();
     int owner = member;
     while (left[owner].size() == 0) owner = (owner + 1) % step.threads();
-    step.run(member, [&] { body(member, left[owner].begin++); });
+    step.add(member, seconds[left[owner].begin++]);
   }
 }
 
@@ -86,15 +100,18 @@ void run_pipeline(const Pipeline& pipeline, void (*body)(const void*, std::int32
     double ready = 0;
     for (const Pipeline::Wait& wait : next.waits) ready = std::max(ready, ends[wait.step]);
     const auto part = [&] { body(context, static_cast<std::int32_t>(ends.size())); };
-    ends.push_back(step.run(next.thread % step.threads(), part, ready));
+    ends.push_back(step.add(next.thread % step.threads(), seconds_of(part), ready));
   }
 }
 
 namespace {
 
-constexpr int turns = 3;
+constexpr int turns_of_setup = 3;
+// A part of a call takes about 60 µs, which one interrupt of the machine can double.
+constexpr int turns_of_call = 20;
 constexpr std::int64_t block_columns = 8;
 constexpr double most_products = 1e9;
+constexpr double products_of_batch = 5e7;
 
 using Matrix32 = Csr<double>;
 
@@ -104,7 +121,7 @@ struct Seconds {
 };
 
 template <class Work>
-Seconds projected_seconds(const Work& work) {
+Seconds projected_seconds(const Work& work, int turns = turns_of_setup) {
   Seconds least{HUGE_VAL, HUGE_VAL};
   for (int turn = 0; turn < turns; ++turn) {
     overlapped_seconds = 0;
@@ -120,7 +137,7 @@ Seconds projected_seconds(const Work& work) {
 
 template <class Call>
 Seconds projected_call(const Call& call) {
-  return {projected_seconds([&] { return call(), 0; }).in_all};
+  return {projected_seconds([&] { return call(), 0; }, turns_of_call).in_all};
 }
 
 // All the work of a forward solve, over that of its longest chain of rows.
@@ -144,6 +161,23 @@ double products_of_square(const Matrix32& a) {
   return products;
 }
 
+// The square of a power-law graph does not fit in memory. Markov clustering computes it in batches of columns, and
+// this is the right factor of one.
+std::optional<Matrix32> batch_of_columns(const Matrix32& a) {
+  if (products_of_square(a) <= most_products) return std::nullopt;
+  const auto step = static_cast<int>(products_of_square(a) / products_of_batch);
+  Matrix32 batch{a.rows, ceil_div(a.cols, step)};
+  for (std::int64_t row = 0; row < a.rows; ++row) {
+    for (int k = a.row_ptr[row]; k < a.row_ptr[row + 1]; ++k) {
+      if (a.col_idx[k] % step != 0) continue;
+      batch.col_idx.push_back(a.col_idx[k] / step);
+      batch.values.push_back(a.values[k]);
+    }
+    batch.row_ptr.push_back(static_cast<int>(batch.col_idx.size()));
+  }
+  return batch;
+}
+
 // Trials would time the parts in turn, so plans are chosen by prediction.
 std::vector<Seconds> seconds_of_each_operation(const Matrix32& a, int threads) {
   projected_threads = threads;
@@ -155,13 +189,13 @@ std::vector<Seconds> seconds_of_each_operation(const Matrix32& a, int threads) {
   const Spmv<double> product(a.view(), options);
   const Spmm<double> block_product(a.view(), block_columns, Order::row_major, options);
   const Trsv<double> solve(a.view(), Triangle::lower, Diagonal::stored, options);
+  const std::optional<Matrix32> batch = batch_of_columns(a);
   return {projected_seconds([&] { return Spmv<double>(a.view(), options); }),
           projected_call([&] { product.apply(x_vector, y_vector); }),
           projected_call([&] {
             block_product.apply({a.cols, block_columns, x}, {a.rows, block_columns, y});
           }),
-          products_of_square(a) > most_products ? Seconds{}
-                                                : projected_seconds([&] { return multiply(a.view(), a.view()); }),
+          projected_seconds([&] { return multiply(a.view(), batch ? batch->view() : a.view()); }),
           projected_seconds([&] { return Preconditioner<double>(a.view(), Preconditioning::ilu0, {}, options); }),
           projected_call([&] { solve.apply(x_vector, y_vector); })};
 }
