@@ -44,6 +44,7 @@ add_subdirectory(ops/spmv)
 add_subdirectory(ops/spmm)
 add_subdirectory(ops/trsv)
 add_subdirectory(ops/spgemm)
+add_subdirectory(ops/multiply)
 add_subdirectory(solve)
 
 if(SPARSEWISE_IO)

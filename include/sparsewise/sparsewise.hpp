@@ -4,6 +4,7 @@
 #include <sparsewise/block.hpp>
 #include <sparsewise/csr.hpp>
 #include <sparsewise/error.hpp>
+#include <sparsewise/multiply.hpp>
 #include <sparsewise/options.hpp>
 #include <sparsewise/report.hpp>
 #include <sparsewise/solve.hpp>

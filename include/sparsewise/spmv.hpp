@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <sparsewise/csr.hpp>
+#include <sparsewise/multiply.hpp>
 #include <sparsewise/operator.hpp>
 #include <sparsewise/options.hpp>
 #include <sparsewise/planned.hpp>
@@ -38,11 +39,5 @@ class Spmv : public Operator<T>, public detail::Planned<T> {
  private:
   static std::unique_ptr<detail::Engine<T>> plan(const ViewOf<T>& a, Transpose transpose, const Options& options);
 };
-
-/// y = alpha A x + beta y once, with no plan and no copy. A malformed matrix is refused, but y may
-/// by then be partly written.
-template <Scalar T, Index I>
-void multiply(const CsrView<T, I>& a, std::type_identity_t<std::span<const T>> x, std::type_identity_t<std::span<T>> y,
-              std::type_identity_t<T> alpha = 1, std::type_identity_t<T> beta = 0);
 
 }  // namespace sparsewise

@@ -17,19 +17,6 @@ bool is_canonical(nb::handle csr) {
   return with_any_view(csr, check);
 }
 
-// Blocks arrive flattened.
-void multiply_widened(nb::handle csr, bool transposed, std::int64_t columns, nb::handle x, nb::handle y, double alpha,
-                      double beta, int threads) {
-  const Vector<const double> in(x);
-  const Vector<double> out(y);
-  with_view<float>(csr, [&](const auto& a) {
-    without_gil([&] {
-      widened::multiply(a, transpose_if(transposed), columns, in.span(), out.span(), alpha, beta,
-                        threads_or_default(threads));
-    });
-  });
-}
-
 void solve_widened(nb::handle csr, bool lower, bool unit, bool transposed, nb::handle x) {
   const Vector<double> unknowns(x);
   with_view<float>(csr, [&](const auto& a) {
@@ -42,10 +29,6 @@ void solve_widened(nb::handle csr, bool lower, bool unit, bool transposed, nb::h
 
 }  // namespace
 
-void bind_arrays(nb::module_& module) {
-  module.def("is_canonical", is_canonical)
-      .def("multiply_widened", multiply_widened)
-      .def("solve_widened", solve_widened);
-}
+void bind_arrays(nb::module_& module) { module.def("is_canonical", is_canonical).def("solve_widened", solve_widened); }
 
 }  // namespace sparsewise::python

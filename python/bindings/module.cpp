@@ -70,6 +70,7 @@ NB_MODULE(_core, module) {
   bind_spmv(module);
   bind_spmm(module);
   bind_spgemm(module);
+  bind_multiply(module);
   bind_gpu(module);
   bind_learn(module);
   bind_accelerate(module);

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 from sparsewise._core import Report, SolverReport, __version__
 from sparsewise._errors import Error, NotApplicable, NotConverged
 from sparsewise._io import read, write
+from sparsewise._multiply import multiply
 from sparsewise._options import kernels
 from sparsewise._pearson import pearson
 from sparsewise._preconditioner import Preconditioner
 from sparsewise._solve import SolveResult, bicgstab, gmres, minres, pcg
 from sparsewise._solver import Solver, solve, solver_methods
-from sparsewise._spgemm import Spgemm, multiply, triple_product
+from sparsewise._spgemm import Spgemm, triple_product
 from sparsewise._spmm import Spmm
 from sparsewise._spmv import Spmv
 from sparsewise._trsv import Trsv

@@ -59,16 +59,14 @@ def kernels(operation: str, device: Device, /) -> list[str]: ...
 _CsrFields = tuple[int, int, NDArray[Any], NDArray[Any], NDArray[Any]]
 
 def is_canonical(csr: Csr, /) -> bool: ...
-def multiply_widened(
-    csr: Csr,
-    transposed: bool,
-    columns: int,
-    x: NDArray[Any],
-    y: NDArray[Any],
-    alpha: float,
-    beta: float,
-    threads: int,
-    /,
+def try_multiply(
+    indptr: object, indices: object, data: object, rows: int, cols: int, transposed: bool, x: object, threads: int, /
+) -> NDArray[Any] | None: ...
+def try_multiply_coordinates(
+    row: object, col: object, data: object, rows: int, cols: int, transposed: bool, x: object, threads: int, /
+) -> NDArray[Any] | None: ...
+def multiply_into(
+    csr: Csr, transposed: bool, x: NDArray[Any], y: NDArray[Any], alpha: complex, beta: complex, threads: int, /
 ) -> None: ...
 def solve_widened(csr: Csr, lower: bool, unit: bool, transposed: bool, x: NDArray[Any], /) -> None: ...
 def read(path: str | os.PathLike[str], single: bool, is_complex: bool | None, /) -> _CsrFields: ...

@@ -41,13 +41,12 @@ def multiply_widened(
         if beta
         else np.empty(shape, order=order)
     )
-    if x.ndim == 1 or order == "C":
-        _core.multiply_widened(csr, transposed, int(np.prod(shape[1:])), x.ravel(), y.ravel(), alpha, beta, threads)
-    elif np.may_share_memory(x, y):
-        raise Error("X and Y overlap; give the product a block of its own")
-    else:
-        for x_column, y_column in zip(x.T, y.T, strict=True):
-            _core.multiply_widened(csr, transposed, 1, x_column, y_column, alpha, beta, threads)
+    if np.may_share_memory(x, y):
+        names = (
+            "x and y overlap; give the product an array" if x.ndim == 1 else "X and Y overlap; give the product a block"
+        )
+        raise Error(f"{names} of its own")
+    _core.multiply_into(csr, transposed, x, y, alpha, beta, threads)
     if out.dtype != np.float64:
         out[...] = y
     return out

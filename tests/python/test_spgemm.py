@@ -105,7 +105,7 @@ def test_mistakes_are_named():
     with pytest.raises(sw.Error, match="A is 4 x 6 and B is 4 x 6"):
         sw.multiply(a, a)
     with pytest.raises(sw.Error, match="b must be a SciPy sparse matrix, not ndarray"):
-        sw.multiply(a, np.ones((6, 2)))
+        sw.Spgemm(a, np.ones((6, 2)))
     with pytest.raises(sw.Error, match="complex"):
         sw.multiply(a * 1j, a.T)
     with pytest.raises(sw.NotApplicable, match="cannot apply a mask"):

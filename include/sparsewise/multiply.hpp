@@ -1,0 +1,53 @@
+// Products that need no plan. They read the caller's arrays as they stand, and keep nothing.
+#pragma once
+
+#include <cstdint>
+#include <ranges>
+#include <span>
+#include <sparsewise/block.hpp>
+#include <sparsewise/csr.hpp>
+#include <type_traits>
+
+namespace sparsewise {
+namespace detail {
+
+/// Whether T can hold every V.
+template <Scalar T, Scalar V>
+constexpr bool holds = sizeof(RealOf<T>) >= sizeof(RealOf<V>) && (ComplexScalar<T> || RealScalar<V>);
+
+template <Scalar V, Index I, Scalar T>
+void multiply_vector(const CsrView<V, I>& a, Transpose transpose, std::span<const T> x, std::span<T> y, T alpha,
+                     T beta);
+
+template <Scalar V, Index I, Scalar T>
+void multiply_block(const CsrView<V, I>& a, Transpose transpose, const BlockView<const T>& x, const BlockView<T>& y,
+                    T alpha, T beta);
+
+}  // namespace detail
+
+/// y = alpha A x + beta y. With `beta == 0` y is not read, and with `alpha == 0` x is not. Overlapping x and y are
+/// refused. So is a malformed matrix, but y may by then be partly written.
+template <Scalar T, Index I>
+void multiply(const CsrView<T, I>& a, std::type_identity_t<std::span<const T>> x, std::type_identity_t<std::span<T>> y,
+              std::type_identity_t<T> alpha = 1, std::type_identity_t<T> beta = 0) {
+  detail::multiply_vector(a, Transpose::no, x, y, alpha, beta);
+}
+
+/// The same, where A is `a`, its transpose or its conjugate transpose. The vectors may be of a wider type than the
+/// matrix, such as `double` for `float`, or complex for real. The product is computed in theirs.
+template <Scalar V, Index I, std::ranges::contiguous_range Y, Scalar T = std::ranges::range_value_t<Y>>
+  requires detail::holds<T, V>
+void multiply(const CsrView<V, I>& a, Transpose transpose, std::type_identity_t<std::span<const T>> x, Y&& y,
+              std::type_identity_t<T> alpha = 1, std::type_identity_t<T> beta = 0) {
+  detail::multiply_vector(a, transpose, x, std::span<T>(y), alpha, beta);
+}
+
+/// The same for blocks. Each may be in either order; row-major is the faster.
+template <Scalar V, Index I, Scalar T>
+  requires detail::holds<T, V>
+void multiply(const CsrView<V, I>& a, Transpose transpose, const std::type_identity_t<BlockView<const T>>& x,
+              const BlockView<T>& y, std::type_identity_t<T> alpha = 1, std::type_identity_t<T> beta = 0) {
+  detail::multiply_block(a, transpose, x, y, alpha, beta);
+}
+
+}  // namespace sparsewise

@@ -1,0 +1,236 @@
+#include "ops/multiply/dense.hpp"
+
+#include <algorithm>
+
+#include "base/cache.hpp"
+#include "base/memory.hpp"
+#include "base/stealing.hpp"
+#include "base/tasks.hpp"
+#include "base/value_types.hpp"
+#include "ops/multiply/grid.hpp"
+#include "ops/multiply/loops.hpp"
+
+namespace sparsewise::unplanned {
+namespace {
+
+constexpr std::int64_t row_cost = 3;
+// Below this a thread that has to be woken gains nothing.
+constexpr double work_per_thread = 12000;
+// A thread may share its core, as with a BLAS that spins, so large work comes in chunks that others can take over.
+constexpr double work_per_chunk = 50000;
+// A block that is not stored by rows is copied in panels of at most this width, so that the copy stays small.
+constexpr std::int64_t panel_bytes = 256;
+
+int threads_for_work(double work, int limit) {
+  if (work < 2 * work_per_thread) return 1;
+  return static_cast<int>(std::min<double>(work / work_per_thread, threads_or_default(limit)));
+}
+
+template <class T>
+void scale(T* y, std::int64_t count, T beta) {
+  if (beta == T{0}) {
+    std::fill_n(y, count, T{0});
+  } else if (beta != T{1}) {
+    for (std::int64_t k = 0; k < count; ++k) y[k] *= beta;
+  }
+}
+
+template <class T>
+void scale_rows(const Task<T>& task, Range rows, T beta) {
+  if (task.y_stride == task.width) return scale(task.y + rows.begin * task.width, rows.size() * task.width, beta);
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) scale(task.y + row * task.y_stride, task.width, beta);
+}
+
+template <class T>
+void add_rows(const T* copy, const Task<T>& task, Range rows) {
+  const bool gapless = task.y_stride == task.width;
+  const std::int64_t length = gapless ? rows.size() * task.width : task.width;
+  for (std::int64_t row = rows.begin; row < rows.end; row += gapless ? rows.size() : 1) {
+    const T* from = copy + row * task.width;
+    T* to = task.y + row * task.y_stride;
+    for (std::int64_t k = 0; k < length; ++k) to[k] += from[k];
+  }
+}
+
+template <class T>
+void gather(const Task<T>& task, T beta, int threads) {
+  const auto run = loops<T>().gather;
+  const auto compute_part = [=](std::int64_t part, int parts) {
+    const Range rows = task.a->balanced_lines(static_cast<int>(part), parts, row_cost);
+    if (beta != T{0}) scale_rows(task, rows, beta);
+    run(task, rows, beta != T{0});
+  };
+  const double chunks = std::min(work_of(*task.a, task.width * sizeof(T)) / work_per_chunk, 32.0 * threads);
+  if (threads == 1 || chunks < 4 * threads) {
+    return parallel_for(threads, [=](int part) { compute_part(part, threads); });
+  }
+  const int parts = static_cast<int>(chunks) / threads * threads;
+  share_and_steal(parts, threads, [&](int /*member*/, std::int64_t part) { compute_part(part, parts); });
+}
+
+template <class T>
+void scatter_on_grid(const Task<T>& task, T beta, const Grid& grid) {
+  const Loops<T>& run = loops<T>();
+  const std::int64_t rows = task.a->cols;
+  // Whole cache lines, so that no two copies share one.
+  const std::int64_t copy_size = ceil_div(rows * task.width, 16) * 16;
+  Array<T> copies((grid.copies() - 1) * copy_size);
+  const auto task_of = [&](int copy) {
+    Task<T> own = task;
+    if (copy == 0) return own;
+    own.y = copies.data() + (copy - 1) * copy_size;
+    own.y_stride = task.width;
+    return own;
+  };
+  std::vector<std::vector<Leftover>> leftovers(grid.parts());
+  parallel_for(grid.parts(), [&](int part) {
+    const int copy = part / grid.owners();
+    scale_rows(task_of(copy), grid.owned(part), copy == 0 ? beta : T{0});
+    std::vector<Leftover> left;
+    run.scatter(task_of(copy), grid.lines(part), grid.owned(part), left);
+    leftovers[part] = std::move(left);
+  });
+  if (grid.owners() > 1) {
+    parallel_for(grid.parts(), [&](int part) {
+      const int copy = part / grid.owners();
+      for (int other = copy * grid.owners(); other < (copy + 1) * grid.owners(); ++other) {
+        if (other != part) run.scatter_leftovers(task_of(copy), leftovers[other], grid.owned(part));
+      }
+    });
+  }
+  if (grid.copies() == 1) return;
+  parallel_for(grid.parts(), [&](int part) {
+    for (int copy = 1; copy < grid.copies(); ++copy) add_rows(task_of(copy).y, task, share(rows, part, grid.parts()));
+  });
+}
+
+template <class T>
+void scatter(const Task<T>& task, T beta, int threads) {
+  const LiveMatrix& a = *task.a;
+  if (threads > 1) return scatter_on_grid(task, beta, Grid(a, task.width * sizeof(T), threads));
+  std::vector<Leftover> none;
+  scale_rows(task, {0, a.cols}, beta);
+  loops<T>().scatter(task, {0, a.lines()}, {0, a.cols}, none);
+}
+
+template <class T>
+bool has_real_values(const Product<T>& product) {
+  return !std::holds_alternative<const std::complex<float>*>(product.a.values) &&
+         !std::holds_alternative<const std::complex<double>*>(product.a.values);
+}
+
+template <class T>
+void compute_by_rows(const Product<T>& product) {
+  const auto& [a, transpose, x, y, width, alpha, beta, most_threads] = product;
+  if constexpr (ComplexScalar<T>) {
+    // To a real matrix, complex blocks are real ones of twice the width.
+    if (has_real_values(product) && alpha.imag() == 0 && beta.imag() == 0) {
+      using Real = RealOf<T>;
+      return compute_by_rows<Real>({a,
+                                    transpose,
+                                    {reinterpret_cast<const Real*>(x.data), 2 * x.row_step, 1},
+                                    {reinterpret_cast<Real*>(y.data), 2 * y.row_step, 1},
+                                    2 * width,
+                                    alpha.real(),
+                                    beta.real(),
+                                    most_threads});
+    }
+  }
+  const std::int64_t row_bytes = width * sizeof(T);
+  const int threads = threads_for_work(work_of(a, row_bytes), most_threads);
+  const bool prefetches = row_bytes >= 32 && a.cols * row_bytes > static_cast<std::int64_t>(cached_bytes(1));
+  const bool conjugates = ComplexScalar<T> && transpose == Transpose::conjugate;
+  const Task<T> task{&a, alpha, conjugates, x.data, x.row_step, y.data, y.row_step, width, prefetches};
+  transpose == Transpose::no ? gather(task, beta, threads) : scatter(task, beta, threads);
+}
+
+template <class T>
+bool is_by_rows(const Dense<T>& block, std::int64_t width) {
+  return (width == 1 ? block.row_step : block.column_step) == 1;
+}
+
+/// Calls `step(row, column)` for each element, in tiles that stay in the first cache whichever way they are stored.
+template <class Step>
+void for_each_element(std::int64_t rows, std::int64_t width, int most_threads, const Step& step) {
+  constexpr std::int64_t tile_rows = 32;
+  const int parts = threads_for_work(static_cast<double>(rows * width), most_threads);
+  parallel_for(parts, [=](int part) {
+    const Range own = share(rows, part, parts);
+    for (std::int64_t first = own.begin; first < own.end; first += tile_rows) {
+      const std::int64_t end = std::min(first + tile_rows, own.end);
+      for (std::int64_t column = 0; column < width; ++column) {
+        for (std::int64_t row = first; row < end; ++row) step(row, column);
+      }
+    }
+  });
+}
+
+template <class T>
+std::int64_t x_rows(const Product<T>& product) {
+  return product.transpose == Transpose::no ? product.a.cols : product.a.rows;
+}
+
+template <class T>
+std::int64_t y_rows(const Product<T>& product) {
+  return product.transpose == Transpose::no ? product.a.rows : product.a.cols;
+}
+
+template <class T>
+void compute_panel(const Product<T>& panel, T* x_room, T* y_room) {
+  const std::int64_t width = panel.width;
+  Product<T> by_rows = panel;
+  if (!is_by_rows(panel.x, width)) {
+    for_each_element(x_rows(panel), width, panel.threads, [=, x = panel.x](std::int64_t row, std::int64_t column) {
+      x_room[row * width + column] = x.data[row * x.row_step + column * x.column_step];
+    });
+    by_rows.x = {x_room, width, 1};
+  }
+  if (is_by_rows(panel.y, width)) return compute_by_rows(by_rows);
+  by_rows.y = {y_room, width, 1};
+  by_rows.beta = 0;
+  compute_by_rows(by_rows);
+  const auto write = [y_room, width, y = panel.y, beta = panel.beta](std::int64_t row, std::int64_t column) {
+    T& place = y.data[row * y.row_step + column * y.column_step];
+    place = beta == T{0} ? y_room[row * width + column] : y_room[row * width + column] + beta * place;
+  };
+  for_each_element(y_rows(panel), width, panel.threads, write);
+}
+
+template <class T>
+void compute_in_panels(const Product<T>& product) {
+  const LiveMatrix& a = product.a;
+  // Reading a matrix again for each column costs less than copying an X that it hardly touches.
+  const bool by_columns = product.x.row_step == 1 && a.nnz + 2 * y_rows(product) < x_rows(product);
+  const std::int64_t panels = by_columns ? product.width : ceil_div(product.width * sizeof(T), panel_bytes);
+  const std::int64_t widest = ceil_div(product.width, panels);
+  Array<T> x_room(is_by_rows(product.x, widest) ? 0 : x_rows(product) * widest);
+  Array<T> y_room(is_by_rows(product.y, widest) ? 0 : y_rows(product) * widest);
+  for (std::int64_t index = 0; index < panels; ++index) {
+    check_interrupt();
+    const std::int64_t first = product.width * index / panels;
+    Product<T> panel = product;
+    panel.width = product.width * (index + 1) / panels - first;
+    panel.x.data += first * panel.x.column_step;
+    panel.y.data += first * panel.y.column_step;
+    compute_panel(panel, x_room.data(), y_room.data());
+  }
+}
+
+}  // namespace
+
+template <Scalar T>
+void compute(const Product<T>& product) {
+  if (product.width == 0) return;
+  if (product.alpha == T{0}) {
+    const auto rescale = [y = product.y, beta = product.beta](std::int64_t row, std::int64_t column) {
+      scale(y.data + row * y.row_step + column * y.column_step, 1, beta);
+    };
+    return for_each_element(y_rows(product), product.width, product.threads, rescale);
+  }
+  const bool by_rows = is_by_rows(product.x, product.width) && is_by_rows(product.y, product.width);
+  by_rows ? compute_by_rows(product) : compute_in_panels(product);
+}
+
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, compute);
+
+}  // namespace sparsewise::unplanned
