@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -41,6 +42,12 @@ class Trsv : public Operator<T>, public detail::Planned<T> {
   /// Solves for each column of B, with the columns shared among threads. X may be B itself. The two need not have
   /// one order; row-major blocks are solved by way of a few columns of workspace.
   void apply_block(const BlockView<const T>& b, const BlockView<T>& x) const;
+
+  /// The same for complex vectors and a real matrix, whose values stay real and are read once.
+  void apply(std::span<const std::complex<T>> b, std::span<std::complex<T>> x) const
+    requires RealScalar<T>;
+  void apply_block(const BlockView<const std::complex<T>>& b, const BlockView<std::complex<T>>& x) const
+    requires RealScalar<T>;
 
   [[nodiscard]] std::int64_t rows() const final { return this->shape().rows; }
   [[nodiscard]] std::int64_t cols() const final { return rows(); }

@@ -76,7 +76,7 @@ class TriangleIndex {
   template <class T>
   [[nodiscard]] std::int64_t first_singular_row(const T* values) const {
     return find_first_row(first_gap_, threads_, [&](Range rows) {
-      while (rows.begin < rows.end && values[pattern_.diagonal_entry(rows.begin)] != 0) ++rows.begin;
+      while (rows.begin < rows.end && values[pattern_.diagonal_entry(rows.begin)] != T{0}) ++rows.begin;
       return rows.begin;
     });
   }

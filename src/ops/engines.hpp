@@ -18,9 +18,14 @@ class SpmvEngine : public Engine<T> {
 template <Scalar T>
 class TrsvEngine : public Engine<T> {
  public:
+  using Complex = std::complex<RealOf<T>>;
+
   virtual void apply(const T* b, T* x) const = 0;
-  /// It does its own checks.
-  virtual void apply_block(const BlockView<const T>& /*b*/, const BlockView<T>& /*x*/) const {
+  virtual void apply_complex(const Complex* /*b*/, Complex* /*x*/) const {
+    throw Error(ErrorCode::unsupported, "a CUDA plan does not solve for complex vectors; use the CPU");
+  }
+  /// The threads that may share the columns of a block.
+  [[nodiscard]] virtual int block_threads() const {
     throw Error(ErrorCode::unsupported, "a CUDA plan solves for one vector at a time");
   }
 };

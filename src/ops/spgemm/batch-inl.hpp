@@ -12,12 +12,17 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/pack-inl.hpp"
+#include "base/interleaved-inl.hpp"
 #include "ops/spgemm/operands.hpp"
 #include "ops/spgemm/ranks-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sparsewise::spgemm::HWY_NAMESPACE {
+
+using sparsewise::HWY_NAMESPACE::add_number;
+using sparsewise::HWY_NAMESPACE::load_number;
+using sparsewise::HWY_NAMESPACE::move_number;
+using sparsewise::HWY_NAMESPACE::Number;
 
 /// Whether a chunk's rows are short enough to gain from batches.
 inline bool suits_batches(const Chunk& chunk) { return chunk.products <= 256 * chunk.rows.size(); }
@@ -28,7 +33,7 @@ enum Holds { columns = 1, values = 2, both = 3 };
 template <class T>
 class Batch {
  public:
-  /// Columns, values and places then take half of a first-level cache.
+  /// Columns, real values and places then take half of a first-level cache.
   static constexpr int capacity = 1024;
 
   /// Loads the first of `rows`, as many as fit, and returns where they end. That may be none of them.
@@ -87,9 +92,9 @@ class Batch {
   /// Adds products to the entries that `places` names, which are those of `entries`.
   HWY_NOINLINE void scatter(Range range, Range entries, Column* to_cols, T* to_values) const {
     std::fill(to_values + entries.begin, to_values + entries.end, T{0});
-    for_each_index(places, range, [&](std::int64_t k, std::int64_t place) {
+    for_each_index(places, range, [&](std::int64_t k, std::int64_t place) SPARSEWISE_HOT_LAMBDA {
       to_cols[place] = cols[k];
-      to_values[place] += products[k];
+      add_number(load_number(products + k), to_values + place);
     });
   }
 
@@ -98,7 +103,7 @@ class Batch {
   Column places[capacity + most_merged] = {};
 
  private:
-  using Values = sparsewise::HWY_NAMESPACE::Pack<T, stride>;
+  using Values = sparsewise::HWY_NAMESPACE::PackOf<T, stride>;
   // A longer row has few like it in its batch to repay finding its places.
   static constexpr int most_shifted = 128;
 
@@ -129,7 +134,7 @@ class Batch {
       const std::int64_t end = starts_[entry + 1];
       std::int64_t k = sources_[entry];
       if (HWY_LIKELY(k + end - at <= last_safe)) {
-        const Values factor = Values::all(a_values[entry]);
+        const auto factor = Values::all(a_values[entry]);
         do {
           if constexpr (What & columns) {
             for (int i = 0; i < stride; i += column_lanes)

@@ -74,6 +74,6 @@ Column RowHeap<T>::merge(std::int64_t row, Column* cols, T* values) {
   return length;
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, RowHeap);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, RowHeap);
 
 }  // namespace sparsewise::spgemm

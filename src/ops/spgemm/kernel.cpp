@@ -58,6 +58,6 @@ Result<T> count_and_fill(const Operands<T>& operands, Budget& budget,
   return c;
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, count_and_fill);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, count_and_fill);
 
 }  // namespace sparsewise::spgemm

@@ -11,7 +11,7 @@ template <class T>
 class Masked final : public Worker<T> {
  public:
   Masked(const Operands<T>& operands, const Pattern& mask)
-      : operands_(operands), mask_(mask), reached_(operands.b.cols), sums_(operands.b.cols, 0) {}
+      : operands_(operands), mask_(mask), reached_(operands.b.cols), sums_(operands.b.cols, T{0}) {}
 
   void count(const Chunk& chunk, Column* lengths) override {
     std::uint8_t* reached = reached_.data();
@@ -62,6 +62,6 @@ Result<T> multiply_masked(const Operands<T>& operands, Budget& budget) {
   return count_and_fill<T>(operands, budget, [&] { return std::make_unique<Masked<T>>(operands, *operands.mask); });
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, multiply_masked);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, multiply_masked);
 
 }  // namespace sparsewise::spgemm

@@ -38,6 +38,6 @@ void Plan<T>::refill(const T* a_values, const T* b_values) {
   refill_->run(result_->values.data());
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Plan);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Plan);
 
 }  // namespace sparsewise::spgemm

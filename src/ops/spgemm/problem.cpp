@@ -98,7 +98,8 @@ std::string_view Problem<T>::favourite() const {
   if (row_products >= 3 * static_cast<double>(b.cols)) return "dense";
   const bool long_rows = b_length >= 5 && row_products >= (b_length >= 10 ? 110 : 190);
   if (!long_rows || work_.products() < 32 * b.cols) return "hybrid";
-  return b_length < 14 ? "accumulator" : "bundle";
+  if (b_length >= 14) return "bundle";
+  return ComplexScalar<T> ? "hybrid" : "accumulator";
 }
 
 template <Scalar T>
@@ -109,8 +110,10 @@ double Problem<T>::likely_speedup() const {
 
 template <Scalar T>
 planner::Outline Problem<T>::outline() const {
-  return {.operation = factors_.mask ? "masked spgemm" : "spgemm",
-          .model = &models::spgemm,
+  constexpr const char* name = ComplexScalar<T> ? "complex_spgemm" : "spgemm";
+  constexpr const char* masked_name = ComplexScalar<T> ? "masked complex_spgemm" : "masked spgemm";
+  return {.operation = factors_.mask ? masked_name : name,
+          .model = ComplexScalar<T> ? nullptr : &models::spgemm,
           .kernels = planner::infos_of(kernels()),
           .call_seconds = call_seconds(),
           // The planner weighs this against the plain kernel on one thread.
@@ -182,7 +185,7 @@ bool Problem<T>::is_correct(planner::Plan& plan) {
   Result<T>& c = *static_cast<Plan<T>&>(plan).result();
   const Matrix<T> matrix{c.pattern(), c.values.data()};
   if (!reference_->matches(matrix)) return false;
-  std::ranges::fill(c.values, std::numeric_limits<T>::quiet_NaN());
+  std::ranges::fill(c.values, std::numeric_limits<RealOf<T>>::quiet_NaN());
   run(plan);
   return reference_->matches(matrix);
 }
@@ -204,6 +207,6 @@ Operation operation() {
   return operation_of<kernels>("spgemm", make, 2);
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Problem);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Problem);
 
 }  // namespace sparsewise::spgemm

@@ -96,9 +96,9 @@ ViewOf<T> Repeated<T>::result() const {
   return CsrView<T, std::int64_t>{c.rows, c.cols, wide_row_ptr_, wide_col_idx_, c.values};
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, transposed);
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, multiply_once);
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, multiply_three);
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Repeated);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, transposed);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, multiply_once);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, multiply_three);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Repeated);
 
 }  // namespace sparsewise::spgemm

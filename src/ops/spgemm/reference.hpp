@@ -20,7 +20,8 @@ class Reference {
   std::int64_t cols_;
   Array<std::int64_t> row_ptr_;
   Array<Column> col_idx_;
-  Array<double> values_;
+  Array<double> real_parts_;
+  Array<double> imag_parts_;  // Empty for real values.
   Array<double> tolerances_;
 };
 

@@ -61,7 +61,7 @@ class ReplayRows {
       std::fill(sums, to + c.row_ptr[rows.end], T{0});
       const int count = batch_.start(rows.end);
 #pragma GCC unroll 4
-      for (int k = 0; k < count; ++k) sums[next[k]] += batch_.products[k];
+      for (int k = 0; k < count; ++k) add_number(load_number(batch_.products + k), sums + next[k]);
       next += count;
     };
     const auto alone = [&](std::int64_t row) HWY_ATTR {
@@ -113,7 +113,7 @@ std::unique_ptr<Refill<T>> make_refill(const Operands<T>& operands, const Patter
 }
 
 AllRoutines general_routines() {
-  return {RealTypes{}, []<class T>(T /*type*/) { return Routines<T>{nullptr, make_refill<T>}; }};
+  return {ValueTypes{}, []<class T>(T /*type*/) { return Routines<T>{nullptr, make_refill<T>}; }};
 }
 
 }  // namespace
@@ -130,7 +130,7 @@ std::unique_ptr<Refill<T>> general_refill(const Operands<T>& operands, const Pat
   return HWY_DYNAMIC_DISPATCH(general_routines)().template get<T>().refill(operands, c, budget);
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, general_refill);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, general_refill);
 
 }  // namespace sparsewise::spgemm
 #endif

@@ -6,8 +6,6 @@
 #define SPARSEWISE_SPGEMM_SCATTER_INL
 #endif
 
-#include <utility>
-
 #include "base/zero_array.hpp"
 #include "ops/spgemm/batch-inl.hpp"
 #include "ops/spgemm/masked.hpp"
@@ -18,8 +16,9 @@ namespace sparsewise::spgemm::HWY_NAMESPACE {
 /// Adds `factor` times some entries of B to `sums`, and calls `visit(col)` for each.
 template <class T, class Visit>
 HWY_INLINE void scatter_entries(const Matrix<T>& b, Range entries, T factor, T* sums, const Visit& visit) {
+  const Number<T> scale = load_number(&factor);
   for_each_index(b.col_idx, entries, [&](std::int64_t k, std::int64_t col) SPARSEWISE_HOT_LAMBDA {
-    sums[col] += factor * b.values[k];
+    add_number(scale * load_number(b.values + k), sums + col);
     visit(col);
   });
 }
@@ -40,7 +39,7 @@ template <class T, class Visit>
 HWY_INLINE void scatter_loaded(const Batch<T>& batch, Range range, T* sums, const Visit& visit) {
   for (std::int64_t k = range.begin; k < range.end; ++k) {
     const std::int64_t col = batch.cols[k];
-    sums[col] += batch.products[k];
+    add_number(load_number(batch.products + k), sums + col);
     visit(col);
   }
 }
@@ -48,7 +47,8 @@ HWY_INLINE void scatter_loaded(const Batch<T>& batch, Range range, T* sums, cons
 /// Moves the sums of some entries of the result to their places, and leaves zeros.
 template <class T>
 HWY_INLINE void gather_sums(const Column* cols, Range entries, T* sums, T* to) {
-  for_each_index(cols, entries, [&](std::int64_t k, std::int64_t col) { to[k] = std::exchange(sums[col], T{0}); });
+  for_each_index(cols, entries,
+                 [&](std::int64_t k, std::int64_t col) SPARSEWISE_HOT_LAMBDA { move_number(sums + col, to + k); });
 }
 
 /// The values of rows whose columns are known.

@@ -80,10 +80,10 @@ template <Scalar T, Index I>
 Spgemm<T, I>::Spgemm(const CsrView<T, I>& a, const CsrView<T, I>& b, const CsrView<T, I>& mask, const Options& options)
     : engine_(plan_on_cpu<T, I>(a, b, &mask, options)) {}
 
-SW_INSTANTIATE_CSR_CLASS(SW_REAL_TYPES, Spgemm);
-SW_INSTANTIATE_CSR_FUNCTION(SW_REAL_TYPES, multiply);
-SW_INSTANTIATE_CSR_FUNCTION(SW_REAL_TYPES, multiply_masked);
-SW_INSTANTIATE_CSR_FUNCTION(SW_REAL_TYPES, triple_product);
-SW_INSTANTIATE_CSR_FUNCTION(SW_REAL_TYPES, transpose);
+SW_INSTANTIATE_CSR_CLASS(SW_VALUE_TYPES, Spgemm);
+SW_INSTANTIATE_CSR_FUNCTION(SW_VALUE_TYPES, multiply);
+SW_INSTANTIATE_CSR_FUNCTION(SW_VALUE_TYPES, multiply_masked);
+SW_INSTANTIATE_CSR_FUNCTION(SW_VALUE_TYPES, triple_product);
+SW_INSTANTIATE_CSR_FUNCTION(SW_VALUE_TYPES, transpose);
 
 }  // namespace sparsewise

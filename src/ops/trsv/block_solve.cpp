@@ -31,7 +31,7 @@ struct Strided {
 };
 
 template <class T>
-void solve_columns(const detail::TrsvEngine<T>& plan, std::int64_t rows, Range cols, Strided<const T> b, Strided<T> x) {
+void solve_columns(const ColumnSolver<T>& plan, Range cols, Strided<const T> b, Strided<T> x) {
   if (b.row_step == 1 && x.row_step == 1) {
     for (std::int64_t col = cols.begin; col < cols.end; ++col) {
       check_interrupt();
@@ -39,6 +39,7 @@ void solve_columns(const detail::TrsvEngine<T>& plan, std::int64_t rows, Range c
     }
     return;
   }
+  const std::int64_t rows = plan.rows;
   Array<T> work(rows * std::min(columns_together, cols.size()));
   for (std::int64_t first = cols.begin; first < cols.end; first += columns_together) {
     check_interrupt();
@@ -56,8 +57,8 @@ void solve_columns(const detail::TrsvEngine<T>& plan, std::int64_t rows, Range c
 }  // namespace
 
 template <Scalar T>
-void solve_block(const detail::TrsvEngine<T>& plan, std::int64_t rows, int threads, const BlockView<const T>& b,
-                 const BlockView<T>& x) {
+void solve_block(const ColumnSolver<T>& plan, int threads, const BlockView<const T>& b, const BlockView<T>& x) {
+  const std::int64_t rows = plan.rows;
   const BlockShape b_shape = checked_block("B", b, rows, b.cols);
   const BlockShape x_shape = checked_block("X", x, rows, b.cols);
   const bool in_place = b.values.data() == x.values.data() && b.order == x.order && b_shape.stride == x_shape.stride;
@@ -66,12 +67,12 @@ void solve_block(const detail::TrsvEngine<T>& plan, std::int64_t rows, int threa
   }
   if (rows == 0) return;
   // With fewer columns than the plan has threads, each solve keeps them all.
-  const int parts = b.cols < plan.report().threads ? 1 : threads_for(b.cols, ceil_div(rows_a_thread, rows), threads);
+  const int parts = b.cols < plan.own_threads ? 1 : threads_for(b.cols, ceil_div(rows_a_thread, rows), threads);
   parallel_for(parts, [&](int part) {
-    solve_columns<T>(plan, rows, share(b.cols, part, parts), {b, b_shape}, {x, x_shape});
+    solve_columns<T>(plan, share(b.cols, part, parts), {b, b_shape}, {x, x_shape});
   });
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, solve_block);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, solve_block);
 
 }  // namespace sparsewise::trsv

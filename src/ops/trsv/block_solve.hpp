@@ -1,14 +1,22 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <sparsewise/block.hpp>
-
-#include "ops/engines.hpp"
+#include <sparsewise/scalar.hpp>
 
 namespace sparsewise::trsv {
 
-/// Solves for each column of a block with a plan on the CPU. Checks the blocks.
+/// A plan on the CPU, for vectors of type T.
+template <class T>
+struct ColumnSolver {
+  std::int64_t rows;
+  int own_threads;  ///< Those of one solve.
+  std::function<void(const T* b, T* x)> apply;
+};
+
+/// Solves for each column of a block. Checks the blocks.
 template <Scalar T>
-void solve_block(const detail::TrsvEngine<T>& plan, std::int64_t rows, int threads, const BlockView<const T>& b,
-                 const BlockView<T>& x);
+void solve_block(const ColumnSolver<T>& plan, int threads, const BlockView<const T>& b, const BlockView<T>& x);
 
 }  // namespace sparsewise::trsv

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <sparsewise/scalar.hpp>
 
 #include "matrix/triangle.hpp"
 #include "ops/kernel.hpp"
@@ -18,6 +19,8 @@ class Plan : public planner::Plan {
  public:
   /// `x` is either `b` or apart from it.
   virtual void apply(const T* b, T* x) const = 0;
+  /// The same for complex vectors. Real values stay real, and are read once.
+  virtual void apply_complex(const std::complex<RealOf<T>>* b, std::complex<RealOf<T>>* x) const = 0;
   /// `a` has the planned pattern, and values that last only for this call.
   virtual void update_values(const TriangleMatrix<T>& a) = 0;
 };

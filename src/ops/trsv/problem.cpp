@@ -21,6 +21,12 @@ std::int64_t work_of(const TrianglePattern& a) { return a.nnz() + 4 * a.rows(); 
 constexpr double seconds_per_work = 0.6e-9;
 constexpr double least_feature_seconds = 3e-6;
 
+// A complex solve moves twice the bytes, and takes about twice as long.
+template <class T>
+std::int64_t effort_of(const TriangleMatrix<T>& a) {
+  return work_of(a) * (ComplexScalar<T> ? 2 : 1);
+}
+
 // A smaller solve gains a few percent from threads on cores that share a cache. It loses several times over
 // whenever the system moves them apart, which no trial can foresee.
 constexpr std::int64_t least_threaded_work = 800'000;
@@ -55,11 +61,11 @@ const TriangleIndex& index_of(const SharedPattern& a, bool lower, int threads) {
 
 template <Scalar T>
 planner::Outline Problem<T>::outline() const {
-  const double call_seconds = seconds_per_work * static_cast<double>(work_of(a_));
+  const double call_seconds = seconds_per_work * static_cast<double>(effort_of(a_));
   const std::size_t packed_bytes = 2 * (a_.nnz() * (sizeof(T) + sizeof(Column)) + a_.rows() * sizeof(Column));
   const std::size_t plain_bytes = a_.whole.nnz() * sizeof(T);
-  return {.operation = "trsv",
-          .model = &models::trsv,
+  return {.operation = ComplexScalar<T> ? "complex_trsv" : "trsv",
+          .model = ComplexScalar<T> ? nullptr : &models::trsv,
           .kernels = planner::infos_of(kernels()),
           .call_seconds = call_seconds,
           .feature_seconds = least_feature_seconds + call_seconds / 10,
@@ -114,12 +120,12 @@ Features Problem<T>::extra_features() {
 
 template <Scalar T>
 std::unique_ptr<planner::Plan> Problem<T>::build(std::size_t kernel, const Resources& resources) {
-  if (kernels()[kernel].info.threading == Threading::threaded && !forced_ && work_of(a_) < least_threaded_work) {
+  if (kernels()[kernel].info.threading == Threading::threaded && !forced_ && effort_of(a_) < least_threaded_work) {
     throw NotApplicable("the solve is too small for threads to be dependable");
   }
   // A kernel that solves on one thread may still set up on several.
   Resources granted = resources;
-  if (kernels()[kernel].info.threading == Threading::serial && work_of(a_) >= least_threaded_work) {
+  if (kernels()[kernel].info.threading == Threading::serial && effort_of(a_) >= least_threaded_work) {
     granted.threads = threads_ > 0 ? threads_ : default_threads();
   }
   return kernels()[kernel].build(a_, granted);
@@ -128,7 +134,7 @@ std::unique_ptr<planner::Plan> Problem<T>::build(std::size_t kernel, const Resou
 // Any other right-hand side might overflow or underflow, and be timed on a slow path.
 template <Scalar T>
 void Problem<T>::run(planner::Plan& plan) {
-  zeros_.resize(a_.rows(), 0);
+  zeros_.resize(a_.rows(), T{0});
   x_.resize(a_.rows());
   static_cast<Plan<T>&>(plan).apply(zeros_.data(), x_.data());
 }
@@ -137,8 +143,8 @@ template <Scalar T>
 bool Problem<T>::is_correct(planner::Plan& plan) {
   Array<T> b(a_.rows());
   Random random(1);
-  std::ranges::generate(b, [&] { return static_cast<T>(0.5 + random.uniform()); });
-  x_.assign(a_.rows(), std::numeric_limits<T>::quiet_NaN());
+  std::ranges::generate(b, [&] { return static_cast<RealOf<T>>(0.5 + random.uniform()); });
+  x_.assign(a_.rows(), std::numeric_limits<RealOf<T>>::quiet_NaN());
   static_cast<Plan<T>&>(plan).apply(b.data(), x_.data());
   return is_solution(a_, b.data(), x_.data());
 }
@@ -156,6 +162,6 @@ Operation operation() {
   return operation_of<kernels>("trsv", make);
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Problem);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Problem);
 
 }  // namespace sparsewise::trsv

@@ -22,10 +22,10 @@ class CpuTrsv final : public HostEngine<detail::TrsvEngine<T>, trsv::Plan<T>> {
   }
 
   void apply(const T* b, T* x) const override { this->plan().apply(b, x); }
-
-  void apply_block(const BlockView<const T>& b, const BlockView<T>& x) const override {
-    trsv::solve_block(*this, this->pattern().rows, threads_, b, x);
+  void apply_complex(const std::complex<RealOf<T>>* b, std::complex<RealOf<T>>* x) const override {
+    this->plan().apply_complex(b, x);
   }
+  [[nodiscard]] int block_threads() const override { return threads_; }
 
  private:
   [[nodiscard]] std::unique_ptr<planner::Problem> problem(const SharedMatrix<T>& a,
@@ -72,10 +72,29 @@ void Trsv<T>::apply(std::span<const T> b, std::span<T> x) const {
 }
 
 template <Scalar T>
-void Trsv<T>::apply_block(const BlockView<const T>& b, const BlockView<T>& x) const {
-  this->template engine<detail::TrsvEngine<T>>().apply_block(b, x);
+void Trsv<T>::apply(std::span<const std::complex<T>> b, std::span<std::complex<T>> x) const
+  requires RealScalar<T>
+{
+  trsv::check_vectors(rows(), b, x);
+  this->template engine<detail::TrsvEngine<T>>().apply_complex(b.data(), x.data());
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Trsv);
+template <Scalar T>
+void Trsv<T>::apply_block(const BlockView<const T>& b, const BlockView<T>& x) const {
+  const auto& plan = this->template engine<detail::TrsvEngine<T>>();
+  const auto solve = [&](const T* from, T* to) { plan.apply(from, to); };
+  trsv::solve_block<T>({rows(), plan.report().threads, solve}, plan.block_threads(), b, x);
+}
+
+template <Scalar T>
+void Trsv<T>::apply_block(const BlockView<const std::complex<T>>& b, const BlockView<std::complex<T>>& x) const
+  requires RealScalar<T>
+{
+  const auto& plan = this->template engine<detail::TrsvEngine<T>>();
+  const auto solve = [&](const std::complex<T>* from, std::complex<T>* to) { plan.apply_complex(from, to); };
+  trsv::solve_block<std::complex<T>>({rows(), plan.report().threads, solve}, plan.block_threads(), b, x);
+}
+
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Trsv);
 
 }  // namespace sparsewise

@@ -3,7 +3,6 @@
 // neighbouring rows share columns, as in finite elements. The pattern comes first, from B's rows as words.
 // It declines if an accumulator for each thread, or B's words, would take too much memory.
 #include <algorithm>
-#include <utility>
 
 #include "base/padding.hpp"
 #include "base/zero_array.hpp"
@@ -13,7 +12,7 @@
 #define HWY_TARGET_INCLUDE "ops/spgemm/kernels/bundle.cpp"
 #include <hwy/foreach_target.h>
 
-#include "base/pack-inl.hpp"
+#include "base/interleaved-inl.hpp"
 #include "ops/spgemm/loops-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -43,14 +42,15 @@ class BundleRows {
       for (int lane = 0; lane < rows.size(); ++lane) {
         T* sums = sums_.data() + lane;
         const Range entries = c.entries(first + lane);
-        for_each_index(c.col_idx, entries,
-                       [&](std::int64_t k, std::int64_t col) { to[k] = std::exchange(sums[col * lanes], T{0}); });
+        for_each_index(c.col_idx, entries, [&](std::int64_t k, std::int64_t col) SPARSEWISE_HOT_LAMBDA {
+          sparsewise::HWY_NAMESPACE::move_number(sums + col * lanes, to + k);
+        });
       }
     }
   }
 
  private:
-  using Lanes = sparsewise::HWY_NAMESPACE::Pack<T, lanes>;
+  using Lanes = sparsewise::HWY_NAMESPACE::PackOf<T, lanes>;
   static constexpr int most_steps = 192;
 
   // A step is a row of B, and the factor that each lane has for it.
@@ -137,7 +137,7 @@ std::unique_ptr<Refill<T>> refill(const Operands<T>& operands, const Pattern& c,
 }
 
 AllRoutines routines() {
-  return {RealTypes{}, []<class T>(T /*type*/) { return Routines<T>{multiply<T>, refill<T>}; }};
+  return {ValueTypes{}, []<class T>(T /*type*/) { return Routines<T>{multiply<T>, refill<T>}; }};
 }
 
 }  // namespace

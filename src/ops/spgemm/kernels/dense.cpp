@@ -2,9 +2,9 @@
 // and B's fuller rows become dense ones, which are added by vectors with no indices to load.
 // It declines if the bits or the dense rows would be far more work or memory than the products.
 #include <algorithm>
-#include <cmath>
 #include <sparsewise/error.hpp>
 
+#include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "ops/spgemm/kernel.hpp"
 
@@ -87,7 +87,8 @@ class DenseRows {
   }
 
  private:
-  using Panel = sparsewise::HWY_NAMESPACE::Pack<T, panel>;
+  static constexpr int panel_width = ComplexScalar<T> ? panel / 2 : panel;
+  using Panel = sparsewise::HWY_NAMESPACE::PackOf<T, panel_width>;
   // So many dense rows are added to a panel while it is in registers.
   static constexpr int most_waiting = 8;
 
@@ -99,7 +100,7 @@ class DenseRows {
       const Column k = operands_.a.col_idx[entry];
       const T factor = operands_.a_values[entry];
       // Inf or NaN must not meet the zeros that stand for no entry.
-      if (const T* full = full_.row(k); full != nullptr && std::isfinite(factor)) {
+      if (const T* full = full_.row(k); full != nullptr && is_finite(factor)) {
         factors_[waiting] = factor;
         rows_[waiting++] = full;
         if (waiting == most_waiting) add_full_rows(std::exchange(waiting, 0));
@@ -112,7 +113,7 @@ class DenseRows {
 
   HWY_NOINLINE void add_full_rows(int count) {
     T* sums = sums_.data();
-    for (std::int64_t col = 0, width = std::ssize(sums_); col < width; col += panel) {
+    for (std::int64_t col = 0, width = std::ssize(sums_); col < width; col += panel_width) {
       Panel sum = Panel::load(sums + col);
       for (int k = 0; k < count; ++k) sum.add_product(Panel::all(factors_[k]), Panel::load(rows_[k] + col));
       sum.store(sums + col);
@@ -241,7 +242,7 @@ std::unique_ptr<Refill<T>> refill(const Operands<T>& operands, const Pattern& c,
 }
 
 AllRoutines routines() {
-  return {RealTypes{}, []<class T>(T /*type*/) { return Routines<T>{multiply<T>, refill<T>}; }};
+  return {ValueTypes{}, []<class T>(T /*type*/) { return Routines<T>{multiply<T>, refill<T>}; }};
 }
 
 }  // namespace

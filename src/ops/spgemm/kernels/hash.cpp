@@ -41,7 +41,7 @@ class Hash final : public Worker<T> {
       for_each_wanted_product(operands_, row, [&](Column col, T product) {
         const std::size_t slot = find(col);
         if (claim(slot, col)) *next++ = col;
-        sums_[slot] += keys_[slot] == empty ? 0 : product;
+        sums_[slot] += keys_[slot] == empty ? T{0} : product;
       });
       std::sort(c.col_idx.data() + entries.begin, next);
       for (std::int64_t k = entries.begin; k < entries.end; ++k) c.values[k] = sums_[find(c.col_idx[k])];
@@ -98,7 +98,7 @@ Result<T> multiply(const Operands<T>& operands, Budget& budget) {
 }
 
 AllRoutines routines() {
-  return {RealTypes{}, []<class T>(T /*type*/) { return Routines<T>{multiply<T>}; }};
+  return {ValueTypes{}, []<class T>(T /*type*/) { return Routines<T>{multiply<T>}; }};
 }
 
 }  // namespace

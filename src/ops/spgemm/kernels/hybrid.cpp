@@ -111,7 +111,7 @@ class Hybrid final : public Worker<T> {
       const Column col = list_[k];
       const Column place = ranks_[k];
       to_cols[place] = col;
-      to_values[place] = std::exchange(sums[col], T{0});
+      move_number(sums + col, to_values + place);
     }
   }
 
@@ -136,7 +136,7 @@ Result<T> multiply(const Operands<T>& operands, Budget& budget) {
 }
 
 AllRoutines routines() {
-  return {RealTypes{}, []<class T>(T /*type*/) { return Routines<T>{multiply<T>}; }};
+  return {ValueTypes{}, []<class T>(T /*type*/) { return Routines<T>{multiply<T>}; }};
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ template <class T>
 class Inner final : public Worker<T> {
  public:
   Inner(const Operands<T>& operands, const ColumnsOfB& b)
-      : operands_(operands), b_(b.matrix()), stored_(operands.a.cols, 0), row_(operands.a.cols, 0) {}
+      : operands_(operands), b_(b.matrix()), stored_(operands.a.cols, 0), row_(operands.a.cols, T{0}) {}
 
   void count(const Chunk& chunk, Column* lengths) override {
     for_each_row(chunk, [&](std::int64_t row) {
@@ -132,7 +132,7 @@ std::unique_ptr<Refill<T>> refill(const Operands<T>& operands, const Pattern& c,
 }
 
 AllRoutines routines() {
-  return {RealTypes{}, []<class T>(T /*type*/) { return Routines<T>{multiply<T>, refill<T>}; }};
+  return {ValueTypes{}, []<class T>(T /*type*/) { return Routines<T>{multiply<T>, refill<T>}; }};
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ Result<T> multiply(const Operands<T>& operands, Budget& budget) {
   constexpr std::int64_t harmless_products = 1 << 20;
   constexpr std::int64_t most_products_per_row = 128;
   // What a dense accumulator and its marks take for a column, at most.
-  constexpr std::size_t column_bytes = 16;
+  constexpr std::size_t column_bytes = sizeof(Column) * 2 + std::max(sizeof(T), sizeof(double));
   const bool long_rows = operands.products > harmless_products + most_products_per_row * operands.a.rows;
   if (long_rows && budget.fits(operands.threads * operands.b.cols * column_bytes) && !budget.is_limited()) {
     throw NotApplicable(
@@ -71,7 +71,7 @@ Result<T> multiply(const Operands<T>& operands, Budget& budget) {
 }
 
 AllRoutines routines() {
-  return {RealTypes{}, []<class T>(T /*type*/) { return Routines<T>{multiply<T>}; }};
+  return {ValueTypes{}, []<class T>(T /*type*/) { return Routines<T>{multiply<T>}; }};
 }
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace sparsewise::trsv {
 
 Kernel blocks_kernel() {
   constexpr packed::Style style{.block_fill = 75};
-  return {{"blocks", Threading::serial}, Kernel::of<RealTypes, packed::PackedPlan, style>};
+  return {{"blocks", Threading::serial}, Kernel::of<ValueTypes, packed::PackedPlan, style>};
 }
 
 }  // namespace sparsewise::trsv

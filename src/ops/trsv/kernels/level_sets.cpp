@@ -7,7 +7,7 @@ namespace sparsewise::trsv {
 
 Kernel level_sets_kernel() {
   constexpr packed::Style style{.block_fill = 75, .sharing = packed::Sharing::levels};
-  return {{"level_sets", Threading::threaded}, Kernel::of<RealTypes, packed::PackedPlan, style>};
+  return {{"level_sets", Threading::threaded}, Kernel::of<ValueTypes, packed::PackedPlan, style>};
 }
 
 }  // namespace sparsewise::trsv

@@ -8,7 +8,7 @@ namespace sparsewise::trsv {
 
 Kernel ordered_kernel() {
   constexpr packed::Style style{.simd = false};
-  return {{"ordered", Threading::serial}, Kernel::of<RealTypes, packed::PackedPlan, style>};
+  return {{"ordered", Threading::serial}, Kernel::of<ValueTypes, packed::PackedPlan, style>};
 }
 
 }  // namespace sparsewise::trsv

@@ -7,7 +7,7 @@ namespace sparsewise::trsv {
 
 Kernel panels_kernel() {
   constexpr packed::Style style{.block_fill = 40};
-  return {{"panels", Threading::serial}, Kernel::of<RealTypes, packed::PackedPlan, style>};
+  return {{"panels", Threading::serial}, Kernel::of<ValueTypes, packed::PackedPlan, style>};
 }
 
 }  // namespace sparsewise::trsv

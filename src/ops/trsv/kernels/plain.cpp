@@ -5,6 +5,6 @@
 
 namespace sparsewise::trsv {
 
-Kernel plain_kernel() { return {{"plain", Threading::serial}, Kernel::of<RealTypes, Substitution>}; }
+Kernel plain_kernel() { return {{"plain", Threading::serial}, Kernel::of<ValueTypes, Substitution>}; }
 
 }  // namespace sparsewise::trsv

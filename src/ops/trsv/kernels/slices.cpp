@@ -7,7 +7,7 @@ namespace sparsewise::trsv {
 
 Kernel slices_kernel() {
   constexpr packed::Style style{};
-  return {{"slices", Threading::serial}, Kernel::of<RealTypes, packed::PackedPlan, style>};
+  return {{"slices", Threading::serial}, Kernel::of<ValueTypes, packed::PackedPlan, style>};
 }
 
 }  // namespace sparsewise::trsv

@@ -7,7 +7,7 @@ namespace sparsewise::trsv {
 
 Kernel sync_free_kernel() {
   constexpr packed::Style style{.block_fill = 75, .sharing = packed::Sharing::windows};
-  return {{"sync_free", Threading::threaded}, Kernel::of<RealTypes, packed::PackedPlan, style>};
+  return {{"sync_free", Threading::threaded}, Kernel::of<ValueTypes, packed::PackedPlan, style>};
 }
 
 }  // namespace sparsewise::trsv

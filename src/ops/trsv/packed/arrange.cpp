@@ -13,8 +13,8 @@ constexpr std::int64_t narrow_span = 65536;
 constexpr Column least_along_length = 10;
 
 // Prefetching halves the time of a solve from memory, and adds a tenth to one from a cache.
-bool comes_from_memory(const TrianglePattern& a) {
-  return (a.nnz() + 2 * a.rows()) * sizeof(double) >= cached_bytes(1);
+bool comes_from_memory(const TrianglePattern& a, std::size_t value_bytes) {
+  return (a.nnz() + 2 * a.rows()) * std::max(value_bytes, sizeof(double)) >= cached_bytes(1);
 }
 
 Column whole_packs(Column count) { return static_cast<Column>(ceil_div(count, lanes) * lanes); }
@@ -69,7 +69,8 @@ Range reach_of(const TrianglePattern& a, std::span<const Unit> units) {
 
 }  // namespace
 
-Segment arrange(const TrianglePattern& a, const Schedule& schedule, const Run& run, bool simd, Streams& streams) {
+Segment arrange(const TrianglePattern& a, const Schedule& schedule, const Run& run, bool simd, std::size_t value_bytes,
+                Streams& streams) {
   auto units = std::span(schedule.units).subspan(run.units.begin, run.units.size());
   const Range reach = reach_of(a, units);
   const bool wide = reach.size() > narrow_span;
@@ -81,7 +82,7 @@ Segment arrange(const TrianglePattern& a, const Schedule& schedule, const Run& r
                   .base = static_cast<Column>(reach.begin),
                   .span = static_cast<Column>(reach.size()),
                   .wide = wide,
-                  .far = comes_from_memory(a),
+                  .far = comes_from_memory(a, value_bytes),
                   .thread = run.thread};
   Batch batch{};
   const auto close = [&] {

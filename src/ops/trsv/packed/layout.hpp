@@ -64,7 +64,8 @@ struct Streams {
 };
 
 /// Appends a run's batches to `streams`, and counts their values and indices without packing either.
-Segment arrange(const TrianglePattern& a, const Schedule& schedule, const Run& run, bool simd, Streams& streams);
+Segment arrange(const TrianglePattern& a, const Schedule& schedule, const Run& run, bool simd, std::size_t value_bytes,
+                Streams& streams);
 
 /// Packs the segments of one thread.
 template <class T>

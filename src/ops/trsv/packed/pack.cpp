@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "base/padding.hpp"
+#include "base/quotient.hpp"
 #include "base/value_types.hpp"
 #include "ops/trsv/packed/layout.hpp"
 
@@ -43,8 +42,8 @@ class Writer {
   [[nodiscard]] T value_at(std::int64_t entry) const { return unlike_padding(-a_.values[entry]); }
 
   T inverse_at(std::int64_t entry) {
-    const T inverse = 1 / a_.values[entry];
-    in_range_ &= std::isnormal(inverse);
+    const T inverse = reciprocal(a_.values[entry]);
+    in_range_ &= is_normal(inverse);
     return inverse;
   }
 
@@ -132,12 +131,12 @@ class Writer {
       for (Column left = outer[k]; left > 0; --left, entry += a_.step) {
         values_[slot_of_[index_at(entry)] * height + k] = value_at(entry);
       }
-      const T inverse = a_.unit ? 1 : inverse_at(diagonal);
+      const T inverse = a_.unit ? T{1} : inverse_at(diagonal);
       if (!a_.unit) inverses[k] = inverse;
       // Scaled by the inverse beforehand, each row of the triangle waits for one operation instead of two.
       for (; entry != diagonal; entry += a_.step) {
         const T scaled = unlike_padding(value_at(entry) * inverse);
-        in_range_ &= std::isnormal(scaled) || a_.values[entry] == 0;
+        in_range_ &= is_normal(scaled) || a_.values[entry] == T{0};
         triangle[(a_.whole.col_idx[entry] - first) * a_.step] = scaled;
       }
     }
@@ -171,6 +170,6 @@ bool Packer<T>::pack(const Segment& segment, const Unit* units) {
   return segment.wide ? write(streams_.wide) : write(streams_.narrow);
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Packer);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Packer);
 
 }  // namespace sparsewise::trsv::packed

@@ -9,18 +9,27 @@
 
 namespace sparsewise::trsv::packed {
 
-template <class T>
-using Loop = void (*)(const Segment& segment, const Streams& streams, const T* values, int step, const T* b, T* x);
+/// Solves a segment with values of type T and vectors of type V.
+template <class T, class V = T>
+using Loop = void (*)(const Segment& segment, const Streams& streams, const T* values, int step, const V* b, V* x);
 
-/// The loops that solve a segment, for the instruction set in use.
-std::tuple<Loop<float>, Loop<double>> loops(bool unit);
+using RealLoops = std::tuple<Loop<float>, Loop<double>>;
+using ComplexLoops = std::tuple<Loop<std::complex<float>>, Loop<std::complex<double>>, Loop<float, std::complex<float>>,
+                                Loop<double, std::complex<double>>>;
+
+/// For real vectors and for complex ones, in the instruction set in use.
+RealLoops real_loops(bool unit);
+ComplexLoops complex_loops(bool unit);
 
 template <class T>
 class PackedPlan final : public Plan<T> {
  public:
+  using Complex = std::complex<RealOf<T>>;
+
   PackedPlan(const TriangleMatrix<T>& a, const Resources& resources, Style style);
 
   void apply(const T* b, T* x) const override;
+  void apply_complex(const Complex* b, Complex* x) const override;
   void update_values(const TriangleMatrix<T>& a) override { pack(a, nullptr); }
   [[nodiscard]] std::size_t bytes() const override;
 
@@ -33,10 +42,11 @@ class PackedPlan final : public Plan<T> {
   };
 
   void pack(const TriangleMatrix<T>& a, const Schedule* schedule);
-  void solve(const Segment& segment, const T* b, T* x) const;
-  void solve_together(const T* b, T* x) const;
+  template <class V>
+  void solve(Loop<T, V> loop, const V* b, V* x) const;
 
   Loop<T> loop_;
+  Loop<T, Complex> complex_loop_;
   int step_;
   std::vector<Part> parts_;  // One for each thread that has work.
   std::vector<Segment> segments_;
