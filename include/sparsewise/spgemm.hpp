@@ -45,6 +45,16 @@ Csr<T, I> triple_product(const CsrView<T, I>& r, const CsrView<T, I>& a, const C
 template <Scalar T, Index I>
 Csr<T, I> transpose(const CsrView<T, I>& a);
 
+/// The same with each value conjugated.
+template <Scalar T, Index I>
+Csr<T, I> conjugate_transpose(const CsrView<T, I>& a) {
+  Csr<T, I> result = transpose(a);
+  if constexpr (ComplexScalar<T>) {
+    for (T& value : result.values) value = std::conj(value);
+  }
+  return result;
+}
+
 /// A product that keeps its pattern, so that new values of the factors cost only arithmetic.
 template <Scalar T, Index I = int>
 class Spgemm {

@@ -183,8 +183,9 @@ class Interleaved {
   [[nodiscard]] HWY_INLINE Vector imag_twice(int i) const { return hn::DupOdd(vectors_[i]); }
   static HWY_INLINE Vector alternate(Vector real, Vector imag, int /*i*/) { return hn::OddEven(imag, real); }
 
-  static HWY_INLINE Vector negate_real(Vector parts, int i) {
-    return hn::Xor(parts, alternate(hn::SignBit(Tag()), hn::Zero(Tag()), i));
+  static HWY_INLINE Vector negate_real(Vector parts, int /*i*/) {
+    static constexpr Part signs[] = {-0.0, 0, -0.0, 0, -0.0, 0, -0.0, 0, -0.0, 0, -0.0, 0, -0.0, 0, -0.0, 0};
+    return hn::Xor(parts, hn::LoadU(Tag(), signs));
   }
 
   static HWY_INLINE Vector load_twice(const Part* from) {

@@ -71,14 +71,4 @@ std::vector<Pair> awkward_pairs() {
   };
 }
 
-Rows plain_product(const Rows& a, const Rows& b) {
-  Rows c(a.size());
-  for (std::size_t row = 0; row < a.size(); ++row) {
-    for (const auto& [k, left] : a[row]) {
-      for (const auto& [col, right] : b[k]) c[row][col] += left * right;
-    }
-  }
-  return c;
-}
-
 }  // namespace sparsewise::test

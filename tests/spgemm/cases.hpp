@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/arithmetic.hpp"
 #include "support/matrices.hpp"
 
 namespace sparsewise::test {
@@ -24,21 +25,32 @@ std::vector<Pair> awkward_pairs();
 /// Rows of up to `longest` columns, unsorted and perhaps repeated, within `reach` of the diagonal.
 Shape random_shape(int rows, std::int64_t cols, int longest, std::uint64_t seed, std::int64_t reach = 1 << 30);
 
-using Rows = std::vector<std::map<std::int64_t, double>>;
+template <class Value>
+using RowsOf = std::vector<std::map<std::int64_t, Value>>;
+using Rows = RowsOf<double>;
 
 template <class T, class I>
-Rows rows_of(const CsrView<T, I>& a) {
-  Rows rows(a.rows);
+RowsOf<DoubleOf<T>> rows_of(const CsrView<T, I>& a) {
+  RowsOf<DoubleOf<T>> rows(a.rows);
   for (std::int64_t row = 0; row < a.rows; ++row) {
     for (I k = a.row_ptr[row]; k < a.row_ptr[row + 1]; ++k) rows[row][a.col_idx[k]] += a.values[k];
   }
   return rows;
 }
 
-Rows plain_product(const Rows& a, const Rows& b);
+template <class Value>
+RowsOf<Value> plain_product(const RowsOf<Value>& a, const RowsOf<Value>& b) {
+  RowsOf<Value> c(a.size());
+  for (std::size_t row = 0; row < a.size(); ++row) {
+    for (const auto& [k, left] : a[row]) {
+      for (const auto& [col, right] : b[k]) c[row][col] += left * right;
+    }
+  }
+  return c;
+}
 
 template <class T, class I>
-Csr<T, I> csr_of(const Rows& rows, std::int64_t cols) {
+Csr<T, I> csr_of(const RowsOf<DoubleOf<T>>& rows, std::int64_t cols) {
   Csr<T, I> c{.rows = std::ssize(rows), .cols = cols};
   for (const auto& row : rows) {
     for (const auto& [col, value] : row) {
@@ -67,7 +79,10 @@ testing::AssertionResult same(const CsrView<T, I>& actual, const Csr<T, I>& expe
   const T* got = actual.values.data();
   const T* wanted = expected.values.data();
   for (std::size_t k = 0, size = expected.values.size(); k < size; ++k) {
-    if (got[k] == wanted[k] || (std::isnan(got[k]) && std::isnan(wanted[k]))) continue;
+    // Compilers differ in which complex products with Inf are NaN.
+    const bool both_poisoned =
+        ComplexScalar<T> ? !is_finite(got[k]) && !is_finite(wanted[k]) : is_nan(got[k]) && is_nan(wanted[k]);
+    if (got[k] == wanted[k] || both_poisoned) continue;
     return testing::AssertionFailure() << "entry " << k << " is " << got[k] << ", not " << wanted[k];
   }
   return testing::AssertionSuccess();

@@ -30,9 +30,9 @@ class Promises {
       }
     }
     mask_ = matrix_of<T, I>(mask);
-    const Rows allowed = rows_of(mask_.view());
+    const auto allowed = rows_of(mask_.view());
     for (const int which : {0, 1}) {
-      Rows rows = rows_of(products_[which].view());
+      auto rows = rows_of(products_[which].view());
       for (std::size_t row = 0; row < rows.size(); ++row) {
         std::erase_if(rows[row], [&](const auto& entry) { return !allowed[row].contains(entry.first); });
       }
@@ -70,9 +70,9 @@ class Promises {
 
  private:
   static Csr<T, I> poisoned(Csr<T, I> a) {
-    for (std::size_t k = 0; k < a.values.size(); k += 97) a.values[k] = std::numeric_limits<T>::infinity();
-    for (std::size_t k = 50; k < a.values.size(); k += 389) a.values[k] = std::numeric_limits<T>::quiet_NaN();
-    for (T& value : a.values) value = value == -4 ? -T{0} : value;
+    for (std::size_t k = 0; k < a.values.size(); k += 97) a.values[k] = std::numeric_limits<RealOf<T>>::infinity();
+    for (std::size_t k = 50; k < a.values.size(); k += 389) a.values[k] = std::numeric_limits<RealOf<T>>::quiet_NaN();
+    for (T& value : a.values) value = std::real(value) == -4 ? -T{0} : value;
     return a;
   }
 
@@ -113,6 +113,19 @@ TEST(SpgemmConformance, EveryKernelKeepsItsPromisesOnAwkwardShapes) {
   }
 }
 
+TEST(SpgemmConformance, EveryKernelWithAComplexFormKeepsItsPromisesOnAwkwardShapes) {
+  Counts accepted;
+  for (const Pair& pair : awkward_pairs()) {
+    check_all_kernels<std::complex<double>, std::int32_t>(pair, {2}, accepted);
+    check_all_kernels<std::complex<float>, std::int64_t>(pair, {1}, accepted);
+  }
+  for (const std::string kernel : {"bundle", "dense"})
+    EXPECT_GT(accepted[kernel], accepted["hybrid"] * 3 / 4) << kernel;
+  for (const std::string kernel : {"hybrid", "hash", "merge", "inner"}) {
+    EXPECT_EQ(accepted[kernel + ", masked"], accepted["hybrid"]) << kernel;
+  }
+}
+
 TEST(SpgemmConformance, EveryKernelKeepsItsPromisesOnRandomShapes) {
   Counts accepted;
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
@@ -123,6 +136,7 @@ TEST(SpgemmConformance, EveryKernelKeepsItsPromisesOnRandomShapes) {
                     random_shape(inner, up_to(30000), up_to(70), seed + 100, up_to(1e5))};
     if (seed % 2 == 0) check_all_kernels<float, std::int32_t>(pair, {2}, accepted);
     if (seed % 2 == 1) check_all_kernels<double, std::int64_t>(pair, {3}, accepted);
+    if (seed % 3 == 0) check_all_kernels<std::complex<double>, std::int32_t>(pair, {3}, accepted);
   }
   for (const std::string& kernel : kernels("spgemm")) EXPECT_GT(accepted[kernel], 0) << kernel;
 }

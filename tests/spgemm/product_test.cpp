@@ -60,6 +60,23 @@ TEST(Spgemm, TripleProductIsRightInEitherOrder) {
   }
 }
 
+TEST(Spgemm, ComplexFactorsAreConjugatedOnlyOnRequest) {
+  using Complex = std::complex<double>;
+  const Csr<Complex> a = matrix_of<Complex, int>(random_shape(200, 200, 8, 1));
+  const Csr<Complex> p = matrix_of<Complex, int>(random_shape(200, 60, 3, 2));
+  RowsOf<Complex> columns(p.cols);
+  for (int row = 0; row < p.rows; ++row) {
+    for (int k = p.row_ptr[row]; k < p.row_ptr[row + 1]; ++k) columns[p.col_idx[k]][row] += p.values[k];
+  }
+  Csr<Complex> r = csr_of<Complex, int>(columns, p.rows);
+  EXPECT_TRUE(same(transpose(p.view()).view(), r));
+  EXPECT_TRUE(same(triple_product(r.view(), a.view(), p.view()).view(), plain_product(plain_product(r, a), p)));
+  for (Complex& value : r.values) value = std::conj(value);
+  EXPECT_TRUE(same(conjugate_transpose(p.view()).view(), r));
+  EXPECT_THAT(refusal(ErrorCode::unsupported, [&] { multiply(a.view(), a.view(), {.device = Device::cuda}); }),
+              HasSubstr("complex"));
+}
+
 TEST(Spgemm, MaskCountsTheTrianglesOfACompleteGraph) {
   Matrix32 lower = matrix(shape_where(30, 30, [](int row, int col) { return col < row; }));
   std::ranges::fill(lower.values, 1);

@@ -27,12 +27,17 @@ inline Shape shape_where(int rows, int cols, const std::function<bool(int, int)>
   return shape;
 }
 
-/// Whole numbers from -4 to 4. Their sums are exact in any order, so answers can be compared for equality.
+/// Whole numbers from -4 to 4, in both parts if they are complex. Their sums are exact in any order, so answers can be
+/// compared for equality.
 template <class Vector>
 Vector small_integers(std::size_t count, std::uint64_t seed) {
   Random random(seed);
   Vector numbers(count);
-  for (auto& number : numbers) number = static_cast<typename Vector::value_type>(random.below(9) - 4);
+  using T = typename Vector::value_type;
+  for (T& number : numbers) {
+    number = static_cast<T>(random.below(9) - 4);
+    if constexpr (ComplexScalar<T>) number.imag(random.below(9) - 4);
+  }
   return numbers;
 }
 

@@ -36,6 +36,19 @@ TEST(TrsvRefusals, AZeroOrMissingDiagonalIsNamedByItsRow) {
   }
 }
 
+TEST(TrsvRefusals, AComplexDiagonalIsZeroOnlyIfBothPartsAre) {
+  using Complex = std::complex<double>;
+  const Csr<Complex> a{2, 2, {0, 1, 2}, {0, 1}, {{0, 2}, {3, 0}}};
+  Trsv<Complex> plan(a.view(), Triangle::lower, Diagonal::stored);
+  EXPECT_THAT(
+      [&] {
+        plan.update_values(std::vector<Complex>{{0, 2}, {0, -0.0}});
+      },
+      ThrowsMessage<Error>(AllOf(HasSubstr("row 1"), HasSubstr("is zero"))));
+  EXPECT_THAT([&] { Trsv<Complex>(a.view(), Triangle::lower, Diagonal::stored, {.device = Device::cuda}); },
+              ThrowsMessage<Error>(HasSubstr("complex")));
+}
+
 TEST(TrsvRefusals, RefusedValuesLeaveTheOldOnes) {
   const Csr<double> a{2, 2, {0, 1, 3}, {0, 0, 1}, {2, 1, 4}};
   for (const std::string& kernel : kernels("trsv")) {

@@ -42,16 +42,6 @@ Batch task_for(std::span<const Unit> units, bool simd) {
   return {Shape::along, 1, 1, whole_packs(unit.width - scalar_tail) + scalar_tail};
 }
 
-std::int64_t indices_of(const Batch& task) {
-  return (task.shape == Shape::slice ? lanes : 1) * (std::int64_t{task.steps} + 1);
-}
-
-std::int64_t values_of(const Batch& task, bool unit) {
-  const std::int64_t height = task.shape == Shape::slice ? lanes : task.height;
-  const std::int64_t triangle = task.shape == Shape::block ? height * (height - 1) / 2 : 0;
-  return height * (std::int64_t{task.steps} + (unit ? 0 : 1)) + triangle;
-}
-
 // The rows and columns that some units touch.
 Range reach_of(const TrianglePattern& a, std::span<const Unit> units) {
   if (a.rows() <= narrow_span) return {0, a.rows()};
@@ -88,8 +78,8 @@ Segment arrange(const TrianglePattern& a, const Schedule& schedule, const Run& r
   const auto close = [&] {
     if (batch.tasks == 0) return;
     streams.batches.push_back(batch);
-    index_count += batch.tasks * indices_of(batch);
-    streams.value_count += batch.tasks * values_of(batch, a.unit);
+    index_count += batch.tasks * batch.indices_each();
+    streams.value_count += batch.tasks * batch.values_each(a.unit);
   };
   while (!units.empty()) {
     const Batch task = task_for(units, simd);

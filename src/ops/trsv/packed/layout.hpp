@@ -34,6 +34,16 @@ struct Batch {
   std::uint8_t height;  ///< Rows in each task.
   std::uint16_t tasks;
   Column steps;  ///< Columns in each task, padding included.
+
+  [[nodiscard]] std::int64_t indices_each() const {
+    return (shape == Shape::slice ? lanes : 1) * (std::int64_t{steps} + 1);
+  }
+
+  [[nodiscard]] std::int64_t values_each(bool unit) const {
+    const std::int64_t rows = shape == Shape::slice ? lanes : height;
+    const std::int64_t triangle = shape == Shape::block ? rows * (rows - 1) / 2 : 0;
+    return rows * (std::int64_t{steps} + (unit ? 0 : 1)) + triangle;
+  }
 };
 
 struct Segment {

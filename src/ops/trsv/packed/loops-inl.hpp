@@ -42,25 +42,30 @@ class Runner {
         task();
       } while (--tasks > 0);
     };
-    if (batch.shape == Shape::slice) {
-      switch (batch.steps) {
-        case 0:
-          return repeat([&]() HWY_ATTR { slice(0); });
-        case 1:
-          return repeat([&]() HWY_ATTR { slice(1); });
-        case 2:
-          return repeat([&]() HWY_ATTR { slice(2); });
-        case 3:
-          return repeat([&]() HWY_ATTR { slice(3); });
-        default:
-          return repeat([&]() HWY_ATTR { slice<true>(batch.steps); });
+    // Without SIMD, unrolled complex lanes would be half of the code and spill their registers.
+    if constexpr (HWY_TARGET == HWY_SCALAR && ComplexScalar<V>) {
+      return repeat([&]() HWY_ATTR { one_by_one(batch); });
+    } else {
+      if (batch.shape == Shape::slice) {
+        switch (batch.steps) {
+          case 0:
+            return repeat([&]() HWY_ATTR { slice(0); });
+          case 1:
+            return repeat([&]() HWY_ATTR { slice(1); });
+          case 2:
+            return repeat([&]() HWY_ATTR { slice(2); });
+          case 3:
+            return repeat([&]() HWY_ATTR { slice(3); });
+          default:
+            return repeat([&]() HWY_ATTR { slice<true>(batch.steps); });
+        }
       }
+      if (batch.shape == Shape::row) return repeat([&]() HWY_ATTR { row(batch.steps); });
+      if (batch.shape == Shape::along) return repeat([&]() HWY_ATTR { along(batch.steps); });
+      if (batch.height == 4) return repeat([&]() HWY_ATTR { block<4>(batch); });
+      if (batch.height == 3) return repeat([&]() HWY_ATTR { block<3>(batch); });
+      repeat([&]() HWY_ATTR { block<2>(batch); });
     }
-    if (batch.shape == Shape::row) return repeat([&]() HWY_ATTR { row(batch.steps); });
-    if (batch.shape == Shape::along) return repeat([&]() HWY_ATTR { along(batch.steps); });
-    if (batch.height == 4) return repeat([&]() HWY_ATTR { block<4>(batch); });
-    if (batch.height == 3) return repeat([&]() HWY_ATTR { block<3>(batch); });
-    repeat([&]() HWY_ATTR { block<2>(batch); });
   }
 
  private:
@@ -132,6 +137,18 @@ class Runner {
     finish_row(row, sum, packed::scalar_tail);
   }
 
+  HWY_INLINE void one_by_one(const Batch batch) {
+    if (batch.shape == Shape::row) return row(batch.steps);
+    if (batch.shape == Shape::slice) {
+      packed::solve_slice_with_care(indices_, values_, batch.steps, unit_, b_, x_);
+    } else {
+      // A single row is laid out as a block of that height would be.
+      packed::solve_block_with_care(indices_, values_, batch, unit_, static_cast<int>(step_), b_, x_);
+    }
+    indices_ += batch.indices_each();
+    values_ += batch.values_each(unit_);
+  }
+
   // `Long` slices outrun the prefetching that is done once for each task.
   template <bool Long = false>
   HWY_INLINE void slice(std::int64_t steps) {
@@ -170,7 +187,6 @@ class Runner {
     const T* values = values_;
     for (const Index* end = indices + batch.steps; indices != end;) {
       fetch_values(values);
-#pragma GCC unroll 4
       for (Lanes& sum : sums) {
         sum.add_product(Lanes::load(values), Lanes::all(x_[*indices++]));
         values += Height;
