@@ -31,7 +31,7 @@ else()
 endif()
 
 # Each is an object file of its own, so that a linker takes only those that a program uses.
-foreach(name spmv trsv spgemm solve cuda_spmv cuda_trsv cuda_spgemm)
+foreach(name spmv spmm trsv spgemm solve cuda_spmv cuda_trsv cuda_spgemm complex_spmv complex_trsv complex_spgemm)
   file(GLOB model CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/models/${name}.model)
   set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedModel.cmake)
   add_custom_command(OUTPUT ${name}_model.cpp DEPENDS ${model} ${script}

@@ -127,6 +127,9 @@ class Pack {
   }
 
  private:
+  template <class, int>
+  friend class Pack;  // complex_pack-inl.hpp
+
   using Tag = hn::CappedTag<T, Width>;
   using Vector = hn::Vec<Tag>;
   static constexpr int lanes = static_cast<int>(hn::MaxLanes(Tag()));

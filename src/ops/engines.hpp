@@ -12,7 +12,12 @@ namespace sparsewise::detail {
 template <Scalar T>
 class SpmvEngine : public Engine<T> {
  public:
+  using Complex = std::complex<RealOf<T>>;
+
   virtual void apply(const T* x, T* y, T alpha, T beta) const = 0;
+  virtual void apply_complex(const Complex* /*x*/, Complex* /*y*/, Complex /*alpha*/, Complex /*beta*/) const {
+    throw Error(ErrorCode::unsupported, "the CUDA back end does not take complex vectors; use the CPU");
+  }
 };
 
 template <Scalar T>

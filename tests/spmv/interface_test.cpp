@@ -188,6 +188,23 @@ TEST(Spmv, ApplyAllocatesNothingAndServesSeveralCallersAtOnce) {
   }
 }
 
+TEST(Allocations, ComplexProductsMakeNone) {
+  using Complex = std::complex<double>;
+  const Csr<double> a = generated("fem:rows=1000");
+  const std::vector<Complex> values(a.values.begin(), a.values.end());
+  const CsrView<Complex> widened{a.rows, a.cols, a.row_ptr, a.col_idx, values};
+  const std::vector<Complex> x(a.cols, 1.0);
+  std::vector<Complex> y(a.rows);
+  for (const std::string& kernel : kernels("spmv")) {
+    const Spmv<double> real(a.view(), {.kernel = kernel, .threads = 3});
+    EXPECT_EQ(allocations_in([&] { real.apply(x, y); }), 0) << kernel;
+  }
+  for (const char* kernel : {"csr", "merge", "sell", "mixed", "symmetric", "diagonals", "tiles"}) {
+    const Spmv<Complex> complex(widened, {.kernel = kernel, .threads = 3});
+    EXPECT_EQ(allocations_in([&] { complex.apply(x, y); }), 0) << kernel;
+  }
+}
+
 TEST(Features, MatchCountsWorkedOutByHand) {
   const RowLengths lengths = row_lengths(matrix(matrix_of<double, int>({9, {{0}, {1}, {}, {0, 1, 2, 3, 4, 5}}})));
   EXPECT_THAT(

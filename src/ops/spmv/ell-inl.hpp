@@ -35,13 +35,14 @@ class EllRows {
     for_each_entry(a, [&](std::int64_t slot, std::int64_t entry) { values_[slot] = unlike_padding(a.values[entry]); });
   }
 
-  void apply(const Operands<T> operands) const {
+  template <class X>
+  void apply(const Operands<X> operands) const {
     const Column* col = col_.data();
     const T* values = values_.data();
     for (std::int64_t row = rows_.begin; row < rows_.end; row += pack_width) {
-      Pack<T> sums = Pack<T>::zero();
+      Pack<X> sums = Pack<X>::zero();
       for (std::int64_t step = 0; step < width_; ++step, col += pack_width, values += pack_width) {
-        sums.add_padded_product(Pack<T>::load(values), Pack<T>::gather(operands.x, col));
+        sums.add_padded_product(Pack<T>::load(values), Pack<X>::gather(operands.x, col));
       }
       write_pack(operands, row, rows_.end - row, sums);
     }

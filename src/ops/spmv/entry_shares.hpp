@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "ops/spmv/kernel.hpp"
@@ -37,11 +36,12 @@ inline std::vector<EntryShare> share_entries(const Pattern& a, int parts, std::i
 /// Runs `body(part)`, which finishes that share's rows and returns its carry.
 template <class T, class Body>
 void apply_shares(const std::vector<EntryShare>& shares, const Operands<T>& operands, const Body& body) {
-  std::array<T, max_threads> carries;
+  RealOf<T> room[max_threads * sizeof(T) / sizeof(RealOf<T>)];  // An array of complex numbers would be zeroed.
+  T* carries = reinterpret_cast<T*>(room);
   const auto parts = static_cast<int>(shares.size());
   parallel_for(parts, [&](int part) { carries[part] = body(part); });
   for (int part = 1; part < parts; ++part) {
-    if (carries[part] != 0) operands.add(shares[part].rows.begin - 1, carries[part]);
+    if (carries[part] != T{0}) operands.add(shares[part].rows.begin - 1, carries[part]);
   }
 }
 

@@ -1,7 +1,9 @@
 // The contract of a matrix-vector kernel. docs/how-to/add-a-kernel.md lists its promises.
 #pragma once
 
+#include <complex>
 #include <span>
+#include <sparsewise/scalar.hpp>
 
 #include "matrix/matrix.hpp"
 #include "ops/kernel.hpp"
@@ -19,26 +21,46 @@ struct Operands {
   T alpha;
   T beta;
 
+  [[nodiscard]] bool reads_y() const { return beta != T{0}; }
+  /// Whether alpha has to be applied. A real product costs less than the test.
+  [[nodiscard]] bool scales() const { return RealScalar<T> || alpha != T{1}; }
+  [[nodiscard]] T scaled(T sum) const { return scales() ? alpha * sum : sum; }
+
   /// Finishes a row whose products add up to `sum`.
-  void write(std::int64_t row, T sum) const { y[row] = beta == 0 ? alpha * sum : alpha * sum + beta * y[row]; }
+  void write(std::int64_t row, T sum) const { y[row] = reads_y() ? scaled(sum) + beta * y[row] : scaled(sum); }
 
   /// Prepares rows for `add`.
   void start(Range rows) const {
-    for (std::int64_t row = rows.begin; row < rows.end; ++row) y[row] = beta == 0 ? 0 : beta * y[row];
+    for (std::int64_t row = rows.begin; row < rows.end; ++row) y[row] = reads_y() ? beta * y[row] : T{0};
   }
 
   /// Adds more products to a row that has been started or written.
-  void add(std::int64_t row, T sum) const { y[row] += alpha * sum; }
+  void add(std::int64_t row, T sum) const { y[row] += scaled(sum); }
 };
+
+template <class T>
+using ComplexOperands = Operands<std::complex<RealOf<T>>>;
 
 /// A kernel's constructor takes `(const Matrix<T>&, const Resources&)`, and may throw NotApplicable.
 template <class T>
 class Plan : public planner::Plan {
  public:
   virtual void apply(const Operands<T>& operands) const = 0;
+  /// Real values stay real, and are read once.
+  virtual void apply_complex(const ComplexOperands<T>& operands) const = 0;
   /// `a` has the planned pattern, and values that last only for this call. A kernel that cannot hold
   /// them throws NotApplicable before it changes anything, and the product is planned again.
   virtual void update_values(const Matrix<T>& a) = 0;
+};
+
+/// Makes both products of a `Format`'s one template, `multiply(const Operands<X>&)`.
+template <class T, class Format>
+class PlanOf : public Plan<T> {
+ public:
+  void apply(const Operands<T>& operands) const final { static_cast<const Format&>(*this).multiply(operands); }
+  void apply_complex(const ComplexOperands<T>& operands) const final {
+    static_cast<const Format&>(*this).multiply(operands);
+  }
 };
 
 using Kernel = KernelOf<Matrix, Plan>;

@@ -20,9 +20,20 @@ namespace {
 // A row costs about as much as two nonzeros.
 std::int64_t work_of(const Pattern& a) { return a.nnz() + 2 * a.rows; }
 constexpr double seconds_per_work = 0.45e-9;
+constexpr double complex_factor = 2;
 
 // However small the matrix, an automatic plan may keep this much beside a plain copy.
 constexpr std::size_t negligible_bytes = 32768;
+
+template <Scalar T>
+T random_element(Random& random) {
+  const auto part = [&] { return static_cast<RealOf<T>>(0.5 + random.uniform()); };
+  if constexpr (ComplexScalar<T>) {
+    return {part(), part()};
+  } else {
+    return part();
+  }
+}
 
 }  // namespace
 
@@ -32,14 +43,16 @@ Problem<T>::Problem(SharedMatrix<T> a, const Options& options)
 
 template <Scalar T>
 planner::Outline Problem<T>::outline() const {
-  const double call_seconds = seconds_per_work * static_cast<double>(work_of(matrix_));
+  const double call_seconds =
+      (ComplexScalar<T> ? complex_factor : 1) * seconds_per_work * static_cast<double>(work_of(matrix_));
   const SharedPattern& pattern = matrix_.pattern();
   const std::size_t kept_bytes = pattern.bytes();
   // Half as much again as the caller's matrix. A transposed plan has the same left for its kernel.
   const std::size_t allowed_bytes = pattern.callers_bytes(sizeof(T)) * 3 / 2 + pattern.transposition_bytes();
   const std::size_t plain_bytes = kept_bytes + matrix_.nnz() * sizeof(T);
-  return {.operation = "spmv",
-          .model = &models::spmv,
+  const planner::BuiltInModel& model = ComplexScalar<T> ? models::complex_spmv : models::spmv;
+  return {.operation = model.operation,
+          .model = &model,
           .kernels = planner::infos_of(kernels()),
           .call_seconds = call_seconds,
           .feature_seconds = call_seconds / 4,
@@ -57,25 +70,30 @@ Features Problem<T>::features() {
   const ValueStructure values = sample_value_structure(matrix_);
   const auto nnz = static_cast<double>(matrix_.nnz());
   const double mean = std::max(lengths.mean, 1e-9);
-  return {{planner::work_feature, static_cast<double>(work_of(matrix_))},
-          {"value_bytes", sizeof(T)},
-          {"rows", static_cast<double>(matrix_.rows)},
-          {"cols", static_cast<double>(matrix_.cols)},
-          {"nnz", nnz},
-          {"row_mean", lengths.mean},
-          {"row_variation", lengths.deviation / mean},
-          {"row_max_over_mean", lengths.longest / mean},
-          {"row_max_share", lengths.longest / std::max(nnz, 1.0)},
-          {"empty_share", lengths.empty_share},
-          {"length_changes", lengths.change_share},
-          {"slice_fill", neighbours.slice_fill},
-          {"run_share", neighbours.run_share},
-          {"diagonal_share", neighbours.diagonal_share},
-          {"column_share", neighbours.column_share},
-          {"twin_share", neighbours.twin_share},
-          {"slice_span", neighbours.span},
-          {"mirrored_share", values.mirrored_share},
-          {"repeated_share", values.repeated_share}};
+  Features features{{planner::work_feature, static_cast<double>(work_of(matrix_))},
+                    {"value_bytes", sizeof(T)},
+                    {"rows", static_cast<double>(matrix_.rows)},
+                    {"cols", static_cast<double>(matrix_.cols)},
+                    {"nnz", nnz},
+                    {"row_mean", lengths.mean},
+                    {"row_variation", lengths.deviation / mean},
+                    {"row_max_over_mean", lengths.longest / mean},
+                    {"row_max_share", lengths.longest / std::max(nnz, 1.0)},
+                    {"empty_share", lengths.empty_share},
+                    {"length_changes", lengths.change_share},
+                    {"slice_fill", neighbours.slice_fill},
+                    {"run_share", neighbours.run_share},
+                    {"diagonal_share", neighbours.diagonal_share},
+                    {"column_share", neighbours.column_share},
+                    {"twin_share", neighbours.twin_share},
+                    {"slice_span", neighbours.span},
+                    {"mirrored_share", values.mirrored_share},
+                    {"repeated_share", values.repeated_share}};
+  if constexpr (ComplexScalar<T>) {
+    const ValueKinds kinds = sample_value_kinds(matrix_);
+    features.insert(features.end(), {{"common_share", kinds.common_share}, {"imaginary_share", kinds.imaginary_share}});
+  }
+  return features;
 }
 
 template <Scalar T>
@@ -94,14 +112,14 @@ void Problem<T>::run(planner::Plan& plan) {
     x_.resize(matrix_.cols);
     y_.resize(matrix_.rows);
     Random random(1);
-    std::ranges::generate(x_, [&] { return static_cast<T>(0.5 + random.uniform()); });
+    std::ranges::generate(x_, [&] { return random_element<T>(random); });
   }
   static_cast<Plan<T>&>(plan).apply({x_.data(), y_.data(), 1, 0});
 }
 
 template <Scalar T>
 bool Problem<T>::is_correct(planner::Plan& plan) {
-  std::ranges::fill(y_, std::numeric_limits<T>::quiet_NaN());
+  std::ranges::fill(y_, std::numeric_limits<RealOf<T>>::quiet_NaN());
   run(plan);
   return is_product(matrix_, x_.data(), y_.data());
 }
@@ -116,9 +134,9 @@ Operation operation() {
     const CheckedMatrix<T> checked(a, Transpose::no, options);
     return std::make_unique<Problem<T>>(checked.matrix, checked.options);
   };
-  return operation_of<kernels>("spmv", make);
+  return operation_of<kernels, ValueTypes>("spmv", make);
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Problem);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Problem);
 
 }  // namespace sparsewise::spmv

@@ -1,4 +1,4 @@
-// The loops that kernels on unpacked entries share.
+// The loops that kernels on unpacked entries share. The matrix's values are `T`s, and the vectors' elements `X`s.
 #if defined(SPARSEWISE_SPMV_ROWS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SPARSEWISE_SPMV_ROWS_INL
 #undef SPARSEWISE_SPMV_ROWS_INL
@@ -6,7 +6,7 @@
 #define SPARSEWISE_SPMV_ROWS_INL
 #endif
 
-#include "base/pack-inl.hpp"
+#include "base/complex_pack-inl.hpp"
 #include "ops/spmv/kernel.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -15,7 +15,7 @@ namespace sparsewise::spmv::HWY_NAMESPACE {
 using sparsewise::HWY_NAMESPACE::Pack;
 
 /// The sum of `values[k] * x[col[k]]` over some entries.
-template <class T>
+template <RealScalar T>
 HWY_INLINE T dot(const Column* col, const T* values, Range entries, const T* x) {
   std::int64_t k = entries.begin;
   T sum = 0;
@@ -31,50 +31,137 @@ HWY_INLINE T dot(const Column* col, const T* values, Range entries, const T* x) 
   return sum;
 }
 
-template <class T, class Offset>
+/// A complex number in two lanes.
+template <class X>
+using Pair = Pack<RealOf<X>, 2>;
+
+template <ComplexScalar X>
+HWY_INLINE Pair<X> load_pair(const X& number) {
+  return Pair<X>::load(reinterpret_cast<const RealOf<X>*>(&number));
+}
+
+/// For a number in registers, whose parts would reach `load_pair` through two stores that it must wait for.
+template <ComplexScalar X>
+HWY_INLINE Pair<X> pair_of(X number) {
+  const RealOf<X> parts[] = {number.real(), number.imag()};
+  constexpr int in_order[] = {0, 1};
+  return Pair<X>::gather(parts, in_order);
+}
+
+/// A sum of values times complex numbers. Each product is one or two multiply-adds, with no shuffle until the end.
+template <class T, ComplexScalar X>
+class ComplexSum {
+ public:
+  HWY_INLINE ComplexSum() : by_real_(Pair<X>::zero()), by_imag_(Pair<X>::zero()) {}
+
+  HWY_INLINE void add_product(const T& value, const Pair<X>& x) {
+    by_real_.add_product(Pair<X>::all(std::real(value)), x);
+    if constexpr (ComplexScalar<T>) by_imag_.add_product(Pair<X>::all(value.imag()), x);
+  }
+
+  HWY_INLINE void add(const ComplexSum& other) {
+    by_real_.add(other.by_real_);
+    by_imag_.add(other.by_imag_);
+  }
+
+  [[nodiscard]] HWY_INLINE X total() const {
+    RealOf<X> by_real[2];
+    by_real_.store(by_real);
+    if constexpr (RealScalar<T>) return {by_real[0], by_real[1]};
+    RealOf<X> by_imag[2];
+    by_imag_.store(by_imag);
+    return {by_real[0] - by_imag[1], by_real[1] + by_imag[0]};
+  }
+
+ private:
+  Pair<X> by_real_;
+  Pair<X> by_imag_;
+};
+
+template <class T, ComplexScalar X>
+HWY_INLINE X dot(const Column* col, const T* values, Range entries, const X* x) {
+  std::int64_t k = entries.begin;
+  X of_packs = 0;
+  // One pack does not repay two horizontal sums.
+  if (entries.size() >= 2 * pack_width) {
+    Pack<X> sums = Pack<X>::zero();
+    for (; k + pack_width <= entries.end; k += pack_width) {
+      sums.add_product(Pack<T>::load(values + k), Pack<X>::gather(x, col + k));
+    }
+    of_packs = sums.sum();
+  }
+  ComplexSum<T, X> even;
+  ComplexSum<T, X> odd;
+  for (; k + 1 < entries.end; k += 2) {
+    even.add_product(values[k], load_pair(x[col[k]]));
+    odd.add_product(values[k + 1], load_pair(x[col[k + 1]]));
+  }
+  if (k < entries.end) even.add_product(values[k], load_pair(x[col[k]]));
+  even.add(odd);
+  return of_packs + even.total();
+}
+
+template <class T, class X, class Offset>
 HWY_NOINLINE void write_rows(const Offset* row_ptr, const Column* col, const T* values, Range rows,
-                             const Operands<T> operands) {
+                             const Operands<X> operands) {
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     operands.write(row, dot(col, values, {row_ptr[row], row_ptr[row + 1]}, operands.x));
   }
 }
 
 /// Finishes whole rows of a CSR matrix.
-template <class T>
-void write_rows(const Pattern& a, const T* values, Range rows, const Operands<T>& operands) {
+template <class T, class X>
+void write_rows(const Pattern& a, const T* values, Range rows, const Operands<X>& operands) {
   a.row_ptr.visit([&](const auto* row_ptr) { write_rows(row_ptr, a.col_idx, values, rows, operands); });
 }
 
 /// Adds entries in coordinate form, sorted by row, to rows that have been started.
-template <class T>
-void add_entries(const Column* row, const Column* col, const T* values, Range entries, const Operands<T> operands) {
+template <class T, class X>
+void add_entries(const Column* row, const Column* col, const T* values, Range entries, const Operands<X> operands) {
   std::int64_t k = entries.begin;
   for (; k + pack_width <= entries.end; k += pack_width) {
-    Pack<T> products = Pack<T>::gather(operands.x, col + k);
+    Pack<X> products = Pack<X>::gather(operands.x, col + k);
     products.scale(Pack<T>::load(values + k));
     if (row[k] == row[k + pack_width - 1]) {
       operands.add(row[k], products.sum());
       continue;
     }
-    T lanes[pack_width];
+    X lanes[pack_width];
     products.store(lanes);
     for (int lane = 0; lane < pack_width; ++lane) operands.add(row[k + lane], lanes[lane]);
   }
   for (; k < entries.end; ++k) operands.add(row[k], values[k] * operands.x[col[k]]);
 }
 
-/// Finishes up to a pack of consecutive rows.
 template <class T>
-HWY_INLINE void write_pack(const Operands<T>& operands, std::int64_t row, std::int64_t count, Pack<T> sums) {
+HWY_INLINE void write_any_pack(const Operands<T>& operands, std::int64_t row, std::int64_t count, Pack<T> sums) {
   if (HWY_UNLIKELY(count < pack_width)) {
     T lanes[pack_width];
     sums.store(lanes);
     for (std::int64_t lane = 0; lane < count; ++lane) operands.write(row + lane, lanes[lane]);
     return;
   }
-  sums.scale(Pack<T>::all(operands.alpha));
-  if (operands.beta != 0) sums.add_product(Pack<T>::all(operands.beta), Pack<T>::load(operands.y + row));
+  if (operands.scales()) sums.scale(Pack<T>::all(operands.alpha));
+  if (operands.reads_y()) sums.add_product(Pack<T>::all(operands.beta), Pack<T>::load(operands.y + row));
   sums.store(operands.y + row);
+}
+
+template <class T>
+HWY_NOINLINE void write_unusual_pack(const Operands<T> operands, std::int64_t row, std::int64_t count,
+                                     const Pack<T>& sums) {
+  write_any_pack(operands, row, count, sums);
+}
+
+/// Finishes up to a pack of consecutive rows. Complex alpha and beta take too much code to be copied into every loop.
+template <class T>
+HWY_INLINE void write_pack(const Operands<T>& operands, std::int64_t row, std::int64_t count, Pack<T> sums) {
+  if constexpr (RealScalar<T>) {
+    write_any_pack(operands, row, count, sums);
+  } else if (count >= pack_width && !operands.scales() && !operands.reads_y()) {
+    sums.store(operands.y + row);
+  } else {
+    write_unusual_pack(operands, row, count, sums);
+  }
 }
 
 }  // namespace sparsewise::spmv::HWY_NAMESPACE

@@ -11,6 +11,8 @@ namespace {
 template <Scalar T>
 class CpuSpmv final : public HostEngine<detail::SpmvEngine<T>, spmv::Plan<T>> {
  public:
+  using Complex = std::complex<RealOf<T>>;
+
   CpuSpmv(const SharedMatrix<T>& a, const Options& options, const Stopwatch& started = {})
       : CpuSpmv::HostEngine(a, options) {
     this->choose(a, started);
@@ -18,8 +20,14 @@ class CpuSpmv final : public HostEngine<detail::SpmvEngine<T>, spmv::Plan<T>> {
 
   void apply(const T* x, T* y, T alpha, T beta) const override {
     const spmv::Operands<T> operands{x, y, alpha, beta};
-    if (alpha == 0) return operands.start({0, this->pattern().rows});
+    if (alpha == T{0}) return operands.start({0, this->pattern().rows});
     this->plan().apply(operands);
+  }
+
+  void apply_complex(const Complex* x, Complex* y, Complex alpha, Complex beta) const override {
+    const spmv::Operands<Complex> operands{x, y, alpha, beta};
+    if (alpha == Complex{0}) return operands.start({0, this->pattern().rows});
+    this->plan().apply_complex(operands);
   }
 
  private:
@@ -49,6 +57,12 @@ void Spmv<T>::apply(std::span<const T> x, std::span<T> y, T alpha, T beta) const
   this->template engine<detail::SpmvEngine<T>>().apply(x.data(), y.data(), alpha, beta);
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Spmv);
+template <Scalar T>
+void Spmv<T>::apply_complex(std::span<const Complex> x, std::span<Complex> y, Complex alpha, Complex beta) const {
+  spmv::check_vectors(rows(), cols(), x, y);
+  this->template engine<detail::SpmvEngine<T>>().apply_complex(x.data(), y.data(), alpha, beta);
+}
+
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Spmv);
 
 }  // namespace sparsewise

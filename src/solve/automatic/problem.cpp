@@ -159,7 +159,11 @@ class Problem final : public planner::Problem {
 Operation operation() {
   const auto problem = [](std::span<const AnyView> matrices, const Options& options) {
     const auto make = [&]<class T, class I>(const CsrView<T, I>& a) -> std::unique_ptr<planner::Problem> {
-      return std::make_unique<Problem<T>>(a, options);
+      if constexpr (ComplexScalar<T>) {
+        refuse_complex_problem();
+      } else {
+        return std::make_unique<Problem<T>>(a, options);
+      }
     };
     return std::visit(make, matrices.front());
   };

@@ -72,7 +72,7 @@ int best_block_size(const Pattern& a) {
 }
 
 template <class T>
-class Blocks final : public Plan<T> {
+class Blocks final : public PlanOf<T, Blocks<T>> {
  public:
   Blocks(const Matrix<T>& a, const Resources& resources) : size_(best_block_size(a)), parts_(resources.threads) {
     parallel_for(resources.threads, [&](int index) {
@@ -87,11 +87,12 @@ class Blocks final : public Plan<T> {
   }
 
   void update_values(const Matrix<T>& a) override {
-    parallel_for(parts_, [&, fill = loops().fill](Part& part) { fill(a, part); });
+    parallel_for(parts_, [&, fill = loops<T>().fill](Part& part) { fill(a, part); });
   }
 
-  void apply(const Operands<T>& operands) const override {
-    parallel_for(parts_, [loop = loops().apply, operands](const Part& part) { loop(part, operands); });
+  template <class X>
+  void multiply(const Operands<X>& operands) const {
+    parallel_for(parts_, [loop = loops<X>().apply, operands](const Part& part) { loop(part, operands); });
   }
 
   [[nodiscard]] std::size_t bytes() const override { return bytes_of_parts(parts_); }
@@ -106,14 +107,16 @@ class Blocks final : public Plan<T> {
     [[nodiscard]] std::size_t bytes() const { return bytes_of(counts, first_col, values); }
   };
 
+  template <class X>
   struct Loops {
     void (*fill)(Matrix<T>, Part&);
-    void (*apply)(const Part&, Operands<T>);
+    void (*apply)(const Part&, Operands<X>);
   };
 
-  [[nodiscard]] Loops loops() const {
+  template <class X>
+  [[nodiscard]] Loops<X> loops() const {
     static constexpr auto all = []<std::size_t... K>(std::index_sequence<K...>) {
-      return std::array{Loops{&fill_part<block_sizes[K]>, &apply_part<block_sizes[K]>}...};
+      return std::array{Loops<X>{&fill_part<block_sizes[K]>, &apply_part<block_sizes[K], X>}...};
     }(std::make_index_sequence<block_sizes.size()>());
     return all[std::ranges::find(block_sizes, size_) - block_sizes.begin()];
   }
@@ -165,11 +168,11 @@ class Blocks final : public Plan<T> {
   }
 
   // Lanes beyond the block's height compute something from the next column, and are dropped.
-  template <int Size>
-  static void apply_part(const Part& part, const Operands<T> operands) {
+  template <int Size, class X>
+  static void apply_part(const Part& part, const Operands<X> operands) {
     constexpr int width = static_cast<int>(std::bit_ceil(unsigned{Size}));
     constexpr int chains = std::min(Size, 3);
-    using Lanes = Pack<T, width>;
+    using Lanes = Pack<X, width>;
     const Column* first_col = part.first_col.data();
     const T* values = part.values.data();
     std::int64_t row = part.rows.begin;
@@ -177,13 +180,13 @@ class Blocks final : public Plan<T> {
       Lanes sums[chains];
       for (Lanes& sum : sums) sum = Lanes::zero();
       for (Column block = 0; block < count; ++block) {
-        const T* x = operands.x + *first_col++;
+        const X* x = operands.x + *first_col++;
         for (int j = 0; j < Size; ++j, values += Size) {
-          sums[j % chains].add_padded_product(Lanes::load(values), Lanes::all(x[j]));
+          sums[j % chains].add_padded_product(Pack<T, width>::load(values), Lanes::all(x[j]));
         }
       }
       for (int j = 1; j < chains; ++j) sums[0].add(sums[j]);
-      T lanes[width];
+      X lanes[width];
       sums[0].store(lanes);
       for (int i = 0; i < Size && row < part.rows.end; ++i) operands.write(row++, lanes[i]);
     }

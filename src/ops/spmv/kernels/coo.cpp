@@ -18,7 +18,7 @@ namespace sparsewise::spmv::HWY_NAMESPACE {
 namespace {
 
 template <class T>
-class Coordinates final : public Plan<T> {
+class Coordinates final : public PlanOf<T, Coordinates<T>> {
  public:
   Coordinates(const Matrix<T>& a, const Resources& resources)
       : a_(a), values_(a, resources), shares_(share_entries(a, resources.threads, pack_width)) {
@@ -31,7 +31,8 @@ class Coordinates final : public Plan<T> {
     });
   }
 
-  void apply(const Operands<T>& operands) const override {
+  template <class X>
+  void multiply(const Operands<X>& operands) const {
     apply_shares(shares_, operands, [&](int part) {
       const EntryShare& own = shares_[part];
       const Range carried = own.carried(a_);

@@ -19,7 +19,7 @@ namespace {
 constexpr std::int64_t row_cost = 3;
 
 template <class T>
-class PlainCsr final : public Plan<T> {
+class PlainCsr final : public PlanOf<T, PlainCsr<T>> {
  public:
   PlainCsr(const Matrix<T>& a, const Resources& resources) : a_(a), values_(a, resources) {
     for (int part = 0; part < resources.threads; ++part) {
@@ -27,7 +27,8 @@ class PlainCsr final : public Plan<T> {
     }
   }
 
-  void apply(const Operands<T>& operands) const override {
+  template <class X>
+  void multiply(const Operands<X>& operands) const {
     parallel_for(rows_, [this, operands](Range rows) { write_rows(a_, values_.data(), rows, operands); });
   }
 
@@ -40,7 +41,7 @@ class PlainCsr final : public Plan<T> {
   std::vector<Range> rows_;
 };
 
-Kernel::Builders builders() { return Kernel::of<RealTypes, PlainCsr>(); }
+Kernel::Builders builders() { return Kernel::of<ValueTypes, PlainCsr>(); }
 
 }  // namespace
 }  // namespace sparsewise::spmv::HWY_NAMESPACE

@@ -66,7 +66,7 @@ void copy_transposed(const Item* from, Range entries, Item* to) {
 }
 
 template <class T>
-class Csr5 final : public Plan<T> {
+class Csr5 final : public PlanOf<T, Csr5<T>> {
  public:
   Csr5(const Matrix<T>& a, const Resources& resources)
       : a_(a), shares_(share_entries(a, resources.threads, tile_size)), parts_(resources.threads) {
@@ -84,7 +84,8 @@ class Csr5 final : public Plan<T> {
     parallel_for(shares_, [&](const EntryShare& own) { copy_transposed(a.values, own.entries, values_.data()); });
   }
 
-  void apply(const Operands<T>& operands) const override {
+  template <class X>
+  void multiply(const Operands<X>& operands) const {
     apply_shares(shares_, operands, [&](int part) { return apply_share(shares_[part], parts_[part], operands); });
   }
 
@@ -115,9 +116,10 @@ class Csr5 final : public Plan<T> {
     }
   }
 
-  [[nodiscard]] T apply_share(const EntryShare& own, const Part& part, const Operands<T> operands) const {
-    T carry = 0;
-    const auto add = [&](std::int64_t row, T sum) {
+  template <class X>
+  [[nodiscard]] X apply_share(const EntryShare& own, const Part& part, const Operands<X> operands) const {
+    X carry = 0;
+    const auto add = [&](std::int64_t row, X sum) {
       row < own.rows.begin ? void(carry += sum) : operands.add(row, sum);
     };
     operands.start(own.rows);
@@ -125,7 +127,7 @@ class Csr5 final : public Plan<T> {
     for (const Tile& tile : part.tiles) {
       const Column* rows = tile.row_list < 0 ? nullptr : &part.row_lists[tile.row_list];
       apply_tile(tile, entry, operands.x,
-                 [&](int segment, T sum) { add(rows != nullptr ? rows[segment] : tile.first_row + segment, sum); });
+                 [&](int segment, X sum) { add(rows != nullptr ? rows[segment] : tile.first_row + segment, sum); });
       entry += tile_size;
     }
     if (entry == own.entries.end) return carry;
@@ -136,20 +138,20 @@ class Csr5 final : public Plan<T> {
   }
 
   // Calls `finish(segment, sum)` once for each segment.
-  template <class Finish>
-  HWY_INLINE void apply_tile(const Tile& tile, std::int64_t entry, const T* x, const Finish& finish) const {
-    T sums[sigma][omega];  // Each lane's running sum before each step.
-    Pack<T> running = Pack<T>::zero();
+  template <class X, class Finish>
+  HWY_INLINE void apply_tile(const Tile& tile, std::int64_t entry, const X* x, const Finish& finish) const {
+    X sums[sigma][omega];  // Each lane's running sum before each step.
+    Pack<X> running = Pack<X>::zero();
     for (int step = 0; step < sigma; ++step, entry += omega) {
       running.store(sums[step]);
       running.clear(tile.starts[step]);
-      running.add_product(Pack<T>::load(&values_[entry]), Pack<T>::gather(x, &col_[entry]));
+      running.add_product(Pack<T>::load(&values_[entry]), Pack<X>::gather(x, &col_[entry]));
     }
-    T last[omega];
+    X last[omega];
     running.store(last);
 
     // What a lane has summed before its first start belongs to a segment from an earlier lane.
-    T leading[omega + 1] = {};
+    X leading[omega + 1] = {};
     std::array<std::uint8_t, omega> next = tile.first_segment;
     for (int step = 0; step < sigma; ++step) {
       for (unsigned lanes = tile.starts[step]; lanes != 0; lanes &= lanes - 1) {
@@ -161,7 +163,7 @@ class Csr5 final : public Plan<T> {
     }
     for (int lane = 0; lane < omega; lane += tile.open_lanes[lane] + 1) {
       const int end = lane + tile.open_lanes[lane] + 1;
-      T sum = leading[end];
+      X sum = leading[end];
       for (int k = lane; k < end; ++k) sum += last[k];
       finish(next[lane] - 1, sum);
     }

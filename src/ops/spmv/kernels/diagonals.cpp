@@ -1,13 +1,14 @@
-// A symmetric matrix as its diagonals on one side. Each is read twice, once for its rows and once for its columns,
-// and the second reading comes from a cache. So it moves 4 bytes a nonzero in double precision, and neither gathers
-// nor scatters. It wins on large symmetric stencils with varying coefficients. It declines unless the matrix is
-// symmetric to the last bit and lies on few diagonals.
+// A symmetric or Hermitian matrix as its diagonals on one side. Each is read twice, once for its rows and once for its
+// columns, and the second reading comes from a cache. So it moves 4 bytes a nonzero in double precision, and neither
+// gathers nor scatters. It wins on large symmetric stencils with varying coefficients. It declines unless the triangles
+// agree to the last bit and lie on few diagonals.
 #include <algorithm>
 #include <sparsewise/error.hpp>
 #include <vector>
 
 #include "base/memory.hpp"
 #include "ops/spmv/kernel.hpp"
+#include "ops/spmv/mirror.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/spmv/kernels/diagonals.cpp"
@@ -43,10 +44,10 @@ std::vector<Column> upper_distances(const Pattern& a, Range rows) {
 }
 
 template <class T>
-class Diagonals final : public Plan<T> {
+class Diagonals final : public PlanOf<T, Diagonals<T>> {
  public:
   Diagonals(const Matrix<T>& a, const Resources& resources) : rows_(a.rows), threads_(resources.threads) {
-    if (a.rows != a.cols) decline();
+    if (a.rows != a.cols) Mirror<T>::decline();
     std::vector<std::vector<Column>> found(threads_);
     parallel_for(threads_, [&](int part) { found[part] = upper_distances(a, rows_of(part)); });
     for (const std::vector<Column>& distances : found) {
@@ -60,24 +61,25 @@ class Diagonals final : public Plan<T> {
   void update_values(const Matrix<T>& a) override {
     Array<T> values(std::ssize(distances_) * stride());
     parallel_for(threads_, [&](int part) { pack_upper(a, rows_of(part), values.data()); });
-    parallel_for(threads_, [&](int part) { check_lower(a, rows_of(part), values.data()); });
+    std::vector<Mirror<T>> mirrors(threads_);
+    parallel_for(threads_, [&](int part) { mirrors[part] = check_lower(a, rows_of(part), values.data()); });
     values_ = std::move(values);
+    mirrors_ = std::move(mirrors);
   }
 
-  void apply(const Operands<T>& operands) const override {
-    parallel_for(threads_, [&](int part) { apply_rows(rows_of(part), operands); });
+  template <class X>
+  void multiply(const Operands<X>& operands) const {
+    parallel_for(threads_, [&](int part) { apply_rows(rows_of(part), operands, mirrors_[part].conjugates()); });
   }
 
   [[nodiscard]] std::size_t bytes() const override {
-    return bytes_of(distances_) + distances_.size() * stride() * sizeof(T);
+    return bytes_of(distances_) + threads_ * sizeof(Mirror<T>) + distances_.size() * stride() * sizeof(T);
   }
 
  private:
   static constexpr int line = 64 / sizeof(T);
   // The processor does not follow this many streams by itself.
-  static constexpr int fetch_distance = 8 * line;
-
-  [[noreturn]] static void decline() { throw NotApplicable("the matrix is not symmetric"); }
+  static constexpr int fetch_distance = 8 * std::max(line, pack_width);
 
   // An odd number of cache lines, so that the diagonals do not compete for the same sets.
   [[nodiscard]] std::int64_t stride() const { return (ceil_div(rows_, line) | 1) * line; }
@@ -99,9 +101,10 @@ class Diagonals final : public Plan<T> {
     }
   }
 
-  void check_lower(const Matrix<T> a, Range rows, const T* values) const {
+  [[nodiscard]] Mirror<T> check_lower(const Matrix<T> a, Range rows, const T* values) const {
     const std::span<const Column> distances = distances_;
     const std::int64_t stride = this->stride();
+    Mirror<T> images;
     for (std::int64_t row = rows.begin; row < rows.end; ++row) {
       Range left = a.entries(row);
       bool equal = true;
@@ -110,32 +113,35 @@ class Diagonals final : public Plan<T> {
         if (column < 0) continue;
         const T mirror = values[k * stride + column];
         const bool stored = left.size() > 0 && a.col_idx[left.begin] == column;
-        equal &= stored ? !is_padding(mirror) && mirror == a.values[left.begin++] : is_padding(mirror);
+        equal &= stored != is_padding(mirror);
+        if (stored) images.compare(a.values[left.begin++], mirror);
       }
-      if (!equal || (left.size() > 0 && a.col_idx[left.begin] < row)) decline();
+      if (!equal || !images.holds() || (left.size() > 0 && a.col_idx[left.begin] < row)) Mirror<T>::decline();
     }
+    return images;
   }
 
-  void apply_rows(Range rows, const Operands<T> operands) const {
+  template <class X>
+  void apply_rows(Range rows, const Operands<X> operands, bool conjugates) const {
     const std::int64_t reach = distances_.back();
     for (std::int64_t row = rows.begin; row < rows.end; row += pack_width) {
       const bool inside = row >= reach && row + reach + pack_width <= rows_;
       write_pack(operands, row, rows.end - row,
-                 inside ? sums_at<true>(row, operands.x) : sums_at<false>(row, operands.x));
+                 inside ? sums_at<true>(row, operands.x, conjugates) : sums_at<false>(row, operands.x, conjugates));
     }
   }
 
   // `Inside` is for rows that every diagonal meets on both sides.
-  template <bool Inside>
-  HWY_INLINE Pack<T> sums_at(std::int64_t row, const T* x) const {
-    Pack<T> upper = Pack<T>::zero();
-    Pack<T> lower = Pack<T>::zero();
+  template <bool Inside, class X>
+  HWY_INLINE Pack<X> sums_at(std::int64_t row, const X* x, bool conjugates) const {
+    Pack<X> upper = Pack<X>::zero();
+    Pack<X> lower = Pack<X>::zero();
     const T* diagonal = values_.data();
     const std::int64_t stride = this->stride();
     for (const Column distance : distances_) {
-      __builtin_prefetch(diagonal + row + fetch_distance);
-      add_piece<Inside>(upper, diagonal, row, distance, x + distance);
-      if (distance > 0) add_piece<Inside>(lower, diagonal, row - distance, distance, x);
+      for (int lane = 0; lane < pack_width; lane += line) __builtin_prefetch(diagonal + row + lane + fetch_distance);
+      add_piece<Inside>(upper, diagonal, row, distance, x + distance, false);
+      if (distance > 0) add_piece<Inside>(lower, diagonal, row - distance, distance, x, conjugates);
       diagonal += stride;
     }
     upper.add(lower);
@@ -143,28 +149,38 @@ class Diagonals final : public Plan<T> {
   }
 
   // Adds `diagonal[i] * x[i]` for a pack of i from `first`, as far as the diagonal has them.
-  template <bool Inside>
-  HWY_INLINE void add_piece(Pack<T>& sums, const T* diagonal, std::int64_t first, Column distance, const T* x) const {
+  template <bool Inside, class X>
+  HWY_INLINE void add_piece(Pack<X>& sums, const T* diagonal, std::int64_t first, Column distance, const X* x,
+                            bool conjugates) const {
     const std::int64_t length = rows_ - distance;
     if (Inside || (first >= 0 && first + pack_width <= length)) {
-      return sums.add_padded_product(Pack<T>::load(diagonal + first), Pack<T>::load(x + first));
+      return sums.add_padded_product(load_values(diagonal + first, conjugates), Pack<X>::load(x + first));
     }
     const Range met{std::max<std::int64_t>(first, 0), std::min(first + pack_width, length)};
     if (met.size() <= 0) return;
     T values[pack_width] = {};
-    T factors[pack_width] = {};
+    X factors[pack_width] = {};
     std::copy_n(diagonal + met.begin, met.size(), values + (met.begin - first));
     std::copy_n(x + met.begin, met.size(), factors + (met.begin - first));
-    sums.add_padded_product(Pack<T>::load(values), Pack<T>::load(factors));
+    sums.add_padded_product(load_values(values, conjugates), Pack<X>::load(factors));
+  }
+
+  static HWY_INLINE Pack<T> load_values(const T* from, [[maybe_unused]] bool conjugates) {
+    Pack<T> values = Pack<T>::load(from);
+    if constexpr (ComplexScalar<T>) {
+      if (conjugates) values.conjugate();
+    }
+    return values;
   }
 
   std::int64_t rows_;
   int threads_;
-  std::vector<Column> distances_;  // Column minus row, rising from 0.
-  Array<T> values_;                // A diagonal after another, each by its rows.
+  std::vector<Column> distances_;   // Column minus row, rising from 0.
+  Array<T> values_;                 // A diagonal after another, each by its rows.
+  std::vector<Mirror<T>> mirrors_;  // For each thread.
 };
 
-Kernel::Builders builders() { return Kernel::of<RealTypes, Diagonals>(); }
+Kernel::Builders builders() { return Kernel::of<ValueTypes, Diagonals>(); }
 
 }  // namespace
 }  // namespace sparsewise::spmv::HWY_NAMESPACE

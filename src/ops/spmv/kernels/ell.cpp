@@ -17,7 +17,7 @@ namespace sparsewise::spmv::HWY_NAMESPACE {
 namespace {
 
 template <class T>
-class Ellpack final : public Plan<T> {
+class Ellpack final : public PlanOf<T, Ellpack<T>> {
  public:
   Ellpack(const Matrix<T>& a, const Resources& resources) : parts_(resources.threads) {
     const auto width = static_cast<std::int64_t>(row_lengths(a, resources.threads).longest);
@@ -31,7 +31,8 @@ class Ellpack final : public Plan<T> {
     });
   }
 
-  void apply(const Operands<T>& operands) const override {
+  template <class X>
+  void multiply(const Operands<X>& operands) const {
     parallel_for(parts_, [&](const EllRows<T>& part) { part.apply(operands); });
   }
 

@@ -35,7 +35,7 @@ std::int64_t count_overflow(const Pattern& a, Range rows, std::int64_t width) {
 }
 
 template <class T>
-class Hybrid final : public Plan<T> {
+class Hybrid final : public PlanOf<T, Hybrid<T>> {
  public:
   Hybrid(const Matrix<T>& a, const Resources& resources) : width_(typical_width(a)), parts_(resources.threads) {
     resources.require(EllRows<T>::slots(a.rows, width_) * EllRows<T>::bytes_per_slot +
@@ -51,7 +51,8 @@ class Hybrid final : public Plan<T> {
     });
   }
 
-  void apply(const Operands<T>& operands) const override {
+  template <class X>
+  void multiply(const Operands<X>& operands) const {
     parallel_for(parts_, [&](const Part& part) {
       part.regular.apply(operands);
       add_entries(part.row.data(), part.col.data(), part.values.data(), {0, std::ssize(part.row)}, operands);

@@ -33,7 +33,7 @@ PathPoint path_point(const Pattern& a, std::int64_t cost) {
 }
 
 template <class T>
-class MergePath final : public Plan<T> {
+class MergePath final : public PlanOf<T, MergePath<T>> {
  public:
   MergePath(const Matrix<T>& a, const Resources& resources) : a_(a), values_(a, resources) {
     for (int part = 0; part < resources.threads; ++part) {
@@ -44,7 +44,8 @@ class MergePath final : public Plan<T> {
     }
   }
 
-  void apply(const Operands<T>& operands) const override {
+  template <class X>
+  void multiply(const Operands<X>& operands) const {
     apply_shares(shares_, operands, [&](int part) { return apply_share(shares_[part], operands); });
   }
 
@@ -52,7 +53,8 @@ class MergePath final : public Plan<T> {
   [[nodiscard]] std::size_t bytes() const override { return values_.bytes() + bytes_of(shares_); }
 
  private:
-  [[nodiscard]] T apply_share(const EntryShare& own, const Operands<T>& operands) const {
+  template <class X>
+  [[nodiscard]] X apply_share(const EntryShare& own, const Operands<X>& operands) const {
     if (own.rows.size() > 0) {
       const std::int64_t last = own.rows.end - 1;
       write_rows(a_, values_.data(), {own.rows.begin, last}, operands);
@@ -66,7 +68,7 @@ class MergePath final : public Plan<T> {
   std::vector<EntryShare> shares_;
 };
 
-Kernel::Builders builders() { return Kernel::of<RealTypes, MergePath>(); }
+Kernel::Builders builders() { return Kernel::of<ValueTypes, MergePath>(); }
 
 }  // namespace
 }  // namespace sparsewise::spmv::HWY_NAMESPACE

@@ -15,6 +15,6 @@ struct Mixed final : slices::SlicedPlan<T> {
 
 }  // namespace
 
-Kernel mixed_kernel() { return {{"mixed"}, Kernel::of<RealTypes, Mixed>}; }
+Kernel mixed_kernel() { return {{"mixed"}, Kernel::of<ValueTypes, Mixed>}; }
 
 }  // namespace sparsewise::spmv

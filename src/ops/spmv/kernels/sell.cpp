@@ -14,6 +14,6 @@ struct Sell final : slices::SlicedPlan<T> {
 
 }  // namespace
 
-Kernel sell_kernel() { return {{"sell"}, Kernel::of<RealTypes, Sell>}; }
+Kernel sell_kernel() { return {{"sell"}, Kernel::of<ValueTypes, Sell>}; }
 
 }  // namespace sparsewise::spmv

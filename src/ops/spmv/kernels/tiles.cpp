@@ -31,7 +31,7 @@ constexpr std::int64_t entries_per_strip = 8;
 constexpr std::int64_t row_cost = 1;
 
 template <class T>
-class Tiles final : public Plan<T> {
+class Tiles final : public PlanOf<T, Tiles<T>> {
  public:
   Tiles(const Matrix<T>& a, const Resources& resources)
       : tiles_per_band_(ceil_div(a.cols, tile_cols)), parts_(resources.threads) {
@@ -57,7 +57,8 @@ class Tiles final : public Plan<T> {
     });
   }
 
-  void apply(const Operands<T>& operands) const override {
+  template <class X>
+  void multiply(const Operands<X>& operands) const {
     parallel_for(parts_, [&](const Part& part) { apply_part(part, operands); });
   }
 
@@ -97,16 +98,17 @@ class Tiles final : public Plan<T> {
     }
   }
 
-  void apply_part(const Part& part, const Operands<T> operands) const {
+  template <class X>
+  void apply_part(const Part& part, const Operands<X> operands) const {
     const std::uint32_t* places = places_.data();
     const T* values = values_.data();
     const std::int64_t* tile_end = part.tile_ends.data();
     std::int64_t entry = part.start;
     for (std::int64_t row = part.rows.begin; row < part.rows.end; row += band_rows) {
       operands.start({row, std::min(row + band_rows, part.rows.end)});
-      const Operands<T> band{operands.x, operands.y + row, operands.alpha, operands.beta};
+      const Operands<X> band{operands.x, operands.y + row, operands.alpha, operands.beta};
       for (std::int64_t tile = 0; tile < tiles_per_band_; ++tile) {
-        const T* x = operands.x + tile * tile_cols;
+        const X* x = operands.x + tile * tile_cols;
 #pragma GCC unroll 4
         for (const std::int64_t end = *tile_end++; entry < end; ++entry) {
           band.add(places[entry] % band_rows, values[entry] * x[places[entry] >> row_bits]);
@@ -121,7 +123,7 @@ class Tiles final : public Plan<T> {
   Array<T> values_;
 };
 
-Kernel::Builders builders() { return Kernel::of<RealTypes, Tiles>(); }
+Kernel::Builders builders() { return Kernel::of<ValueTypes, Tiles>(); }
 
 }  // namespace
 }  // namespace sparsewise::spmv::HWY_NAMESPACE

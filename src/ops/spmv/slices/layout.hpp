@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <sparsewise/array.hpp>
+#include <sparsewise/scalar.hpp>
 #include <vector>
 
 #include "base/memory.hpp"
@@ -67,17 +68,38 @@ struct Layout {
   }
 };
 
-template <class T>
-struct Values {
-  Array<T> gathered;
-  Array<T> diagonal;
-  Array<const T*> diagonal_slices;  ///< Into `diagonal`. Slices with the same values share them.
-  std::int64_t repeated_count = 0;  ///< The values that this saves.
+/// The real numbers in a pack of `V`s.
+template <class V>
+constexpr int pack_size = pack_width * sizeof(V) / sizeof(RealOf<V>);
 
-  static std::size_t bytes(const Layout& layout) {
-    return (layout.gathered_count + layout.diagonal_count) * sizeof(T) + layout.diagonal_slices * sizeof(const T*);
+/// What one thread's values become. A pack of complex ones is eight real parts and then eight imaginary ones.
+template <class Real>
+struct Values {
+  bool complex = false;  ///< If not, they have no imaginary parts, whatever the matrix's type.
+
+  // Either every pack is stored in its turn,
+  Array<Real> gathered;
+  Array<Real> diagonal;
+  Array<const Real*> diagonal_slices;  ///< Into `diagonal`. Slices with the same values share them.
+  std::size_t repeated_bytes = 0;      ///< What this saves.
+
+  // or there are few different packs, and a code stands for each.
+  Array<Real> dictionary;
+  Array<std::uint16_t> codes;
+  /// The main diagonal of the first `rows_apart` rows, if it varies too much. Slices have padding in its place.
+  Array<Real> main_diagonal;
+  std::int64_t rows_apart = 0;
+
+  [[nodiscard]] bool is_coded() const { return !codes.empty(); }
+  [[nodiscard]] std::size_t bytes() const {
+    return bytes_of(gathered, diagonal, diagonal_slices, dictionary, codes, main_diagonal);
   }
 };
+
+/// The most that a layout's values can take.
+inline std::size_t most_bytes_of_values(const Layout& layout, std::size_t value_bytes) {
+  return (layout.gathered_count + layout.diagonal_count) * value_bytes + layout.diagonal_slices * sizeof(void*);
+}
 
 enum class Shapes {
   plain,  ///< SELL-C-sigma: one row to a lane, always gathered.
@@ -92,8 +114,8 @@ std::vector<Layout> arrange_for_threads(const Pattern& a, int threads, Shapes sh
 
 void pack_indices(const Pattern& a, Layout& layout);
 
-/// Allocates only the first time.
+/// Takes the smallest form that the values allow. Those that stay in their turn are written over the old ones.
 template <class T>
-void pack_values(const Matrix<T>& a, const Layout& layout, Values<T>& values);
+void pack_values(const Matrix<T>& a, const Layout& layout, Values<RealOf<T>>& values);
 
 }  // namespace sparsewise::spmv::slices

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/value_types.hpp"
+#include "features/value_structure.hpp"
 #include "ops/spmv/slices/dictionary.hpp"
 #include "ops/spmv/slices/layout.hpp"
 
@@ -10,30 +11,48 @@ namespace sparsewise::spmv::slices {
 namespace {
 
 // The entries of the row in each lane. Those of its twins follow directly.
-using Lanes = std::array<Range, pack_width>;
+struct Lanes : std::array<Range, pack_width> {
+  std::array<std::int64_t, pack_width> rows;
 
-// Calls `visit(batch, lanes)` for each slice that holds values, in order. `along` uses only lane 0.
+  void set(int lane, const Pattern& a, std::int64_t row, bool exists = true) {
+    (*this)[lane] = exists ? a.entries(row) : Range{};
+    rows[lane] = row;
+  }
+};
+
+// The entries on the main diagonal that are stored apart from the slices.
+struct Apart {
+  std::int64_t first_row = 0;
+  Array<Column> places{};
+
+  // Negative if the row has none.
+  [[nodiscard]] Column place_in_row(std::int64_t row) const {
+    return row - first_row < std::ssize(places) ? places[row - first_row] : -1;
+  }
+};
+
+// Calls `visit(batch, lanes)` for each slice that holds values, in order, for as long as that returns true.
+// `along` uses only lane 0.
 template <class Visit>
-void for_each_slice(const Pattern a, const Layout& layout, const Visit& visit) {
+bool for_each_slice(const Pattern a, const Layout& layout, const Visit& visit) {
   const std::uint16_t* listed = layout.lanes.data();
   Lanes lanes;
   for (const Batch& batch : layout.batches) {
     if (batch.shape == Shape::collect) continue;
     for (int slice = 0; slice < batch.slices; ++slice) {
       if (batch.shape == Shape::along) {
-        lanes[0] = a.entries(batch.row + *listed++);
+        lanes.set(0, a, batch.row + *listed++);
       } else if (batch.shape == Shape::across) {
-        for (Range& lane : lanes) {
-          lane = *listed == no_row ? Range{} : a.entries(batch.row + *listed);
-          ++listed;
-        }
+        for (int lane = 0; lane < pack_width; ++lane, ++listed)
+          lanes.set(lane, a, std::int64_t{batch.row} + *listed, *listed != no_row);
       } else {
         std::int64_t row = batch.row + slice * pack_width;
-        for (Range& lane : lanes) lane = row < layout.rows.end ? a.entries(row++) : Range{};
+        for (int lane = 0; lane < pack_width; ++lane, ++row) lanes.set(lane, a, row, row < layout.rows.end);
       }
-      visit(batch, slice, lanes);
+      if (!visit(batch, slice, lanes)) return false;
     }
   }
+  return true;
 }
 
 // Writes a slice with one row to a lane. `item(entry)` is packed, and `filler` pads.
@@ -83,9 +102,9 @@ Item* write_gathered(const Batch& batch, const Lanes& lanes, int twins, const It
 }
 
 // Writes a diagonal slice in which some rows lack some diagonals.
-template <class T>
-T* write_diagonals(const Matrix<T>& a, const Lanes& lanes, std::int64_t first_row, std::span<const Column> offsets,
-                   T* out) {
+template <class T, class ValueOf>
+T* write_diagonals(const Pattern& a, const Lanes& lanes, std::int64_t first_row, std::span<const Column> offsets,
+                   const ValueOf& value, T* out) {
   const std::int64_t steps = std::ssize(offsets);
   for (int lane = 0; lane < pack_width; ++lane) {
     Range left = lanes[lane];
@@ -93,11 +112,185 @@ T* write_diagonals(const Matrix<T>& a, const Lanes& lanes, std::int64_t first_ro
     // Columns matter only until the row's last gap, and most rows have none.
     for (; left.size() < steps - step; ++step) {
       const bool stored = left.size() > 0 && a.col_idx[left.begin] == first_row + lane + offsets[step];
-      out[step * pack_width + lane] = stored ? unlike_padding(a.values[left.begin++]) : padding<T>;
+      out[step * pack_width + lane] = stored ? value(left.begin++) : padding<T>;
     }
-    for (; step < steps; ++step) out[step * pack_width + lane] = unlike_padding(a.values[left.begin++]);
+    for (; step < steps; ++step) out[step * pack_width + lane] = value(left.begin++);
   }
   return out + steps * pack_width;
+}
+
+// Puts the real parts of each pack before its imaginary parts.
+template <class V>
+void part_packs([[maybe_unused]] RealOf<V>* begin, [[maybe_unused]] const RealOf<V>* end) {
+  if constexpr (ComplexScalar<V>) {
+    for (RealOf<V>* pack = begin; pack != end; pack += pack_size<V>) {
+      std::array<RealOf<V>, pack_size<V>> mixed;
+      std::copy_n(pack, mixed.size(), mixed.begin());
+      for (int lane = 0; lane < pack_width; ++lane) {
+        pack[lane] = mixed[2 * lane];
+        pack[pack_width + lane] = mixed[2 * lane + 1];
+      }
+    }
+  }
+}
+
+// An entry as it is stored. A real `V` drops its imaginary part.
+template <class V, class T>
+V stored(T value) {
+  if constexpr (std::same_as<V, T>) {
+    return unlike_padding(value);
+  } else {
+    return unlike_padding(value.real());
+  }
+}
+
+// Writes the values of a layout's slices as `V`s, one slice after another.
+template <class V, class T>
+class SliceWriter {
+ public:
+  SliceWriter(const Matrix<T>& a, const Layout& layout) : a_(a), offsets_(layout.offsets.data(), 0) {}
+
+  [[gnu::noinline]] RealOf<V>* write(const Batch& batch, int slice, const Lanes& lanes, RealOf<V>* out) {
+    auto* end = reinterpret_cast<RealOf<V>*>(write_whole(batch, slice, lanes, reinterpret_cast<V*>(out)));
+    part_packs<V>(out, end);
+    return end;
+  }
+
+  /// Puts padding in the place of each lane's entries on the main diagonal, in the slice that was last written.
+  void pad_main_diagonal(const Batch& batch, const Lanes& lanes, const Apart& apart, RealOf<V>* out) const {
+    const bool along = batch.shape == Shape::along;
+    for (int lane = 0; lane < (along ? 1 : pack_width); ++lane) {
+      for (int twin = 0; twin < batch.twins && lanes[lane].size() > 0; ++twin) {
+        std::int64_t place = apart.place_in_row(lanes.rows[lane] + twin);
+        if (place < 0) continue;
+        if (batch.shape == Shape::diagonal) place = std::ranges::find(offsets_, 0) - offsets_.begin();
+        RealOf<V>* pack = out + ((along ? place / pack_width : place) * batch.twins + twin) * pack_size<V>;
+        for (int at = along ? place % pack_width : lane; at < pack_size<V>; at += pack_width)
+          pack[at] = padding<RealOf<V>>;
+      }
+    }
+  }
+
+ private:
+  V* write_whole(const Batch& batch, int slice, const Lanes& lanes, V* out) {
+    const auto value = [from = a_.values](std::int64_t entry) { return stored<V>(from[entry]); };
+    if (batch.shape != Shape::diagonal) return write_gathered(batch, lanes, batch.twins, value, padding<V>, out);
+    if (slice == 0) offsets_ = {offsets_.data() + offsets_.size(), static_cast<std::size_t>(batch.steps)};
+    const bool full = lanes.back().end - lanes.front().begin == std::int64_t{batch.steps} * pack_width;
+    return full ? write_across(lanes, batch.steps, 1, value, padding<V>, out)
+                : write_diagonals(a_, lanes, batch.row + slice * pack_width, offsets_, value, out);
+  }
+
+  const Matrix<T> a_;
+  std::span<const Column> offsets_;
+};
+
+template <class V, class T, class Real = RealOf<V>>
+[[gnu::noinline]] void pack_in_turn(const Matrix<T>& a, const Layout& layout, Values<Real>& values) {
+  constexpr std::int64_t parts = pack_size<V> / pack_width;
+  values.gathered.resize(layout.gathered_count * parts);
+  values.diagonal_slices.resize(layout.diagonal_slices);
+  // The room that repeated slices leave is never touched, so the system never backs it with memory.
+  values.diagonal.resize(layout.diagonal_count * parts);
+  Real* gathered = values.gathered.data();
+  Real* diagonal = values.diagonal.data();
+  const Real** diagonal_slice = values.diagonal_slices.data();
+  SliceDictionary<Real> dictionary;
+  SliceWriter<V, T> writer(a, layout);
+  for_each_slice(a, layout, [&](const Batch& batch, int slice, const Lanes& lanes) {
+    const bool is_diagonal = batch.shape == Shape::diagonal;
+    Real* end = writer.write(batch, slice, lanes, is_diagonal ? diagonal : gathered);
+    if (is_diagonal) {
+      *diagonal_slice = dictionary.find_or_add({diagonal, end});
+      if (*diagonal_slice++ == diagonal) diagonal = end;
+    } else {
+      gathered = end;
+    }
+    return true;
+  });
+  values.repeated_bytes = (values.diagonal.size() - (diagonal - values.diagonal.data())) * sizeof(Real);
+}
+
+// Returns false if the packs are too varied.
+template <class V, class T, class Real = RealOf<V>>
+[[gnu::noinline]] bool pack_codes(const Matrix<T>& a, const Layout& layout, const Apart& apart, Values<Real>& values) {
+  const std::int64_t packs = (layout.gathered_count + layout.diagonal_count) / pack_width;
+  PackDictionary<Real, pack_size<V>> dictionary(packs);
+  Array<std::uint16_t> codes(packs);
+  std::uint16_t* next = codes.data();
+  SliceWriter<V, T> writer(a, layout);
+  Array<Real> written;
+  const bool fits = for_each_slice(a, layout, [&](const Batch& batch, int slice, const Lanes& lanes) {
+    written.resize(pack_size<V> * batch.steps * batch.twins);
+    const Real* end = writer.write(batch, slice, lanes, written.data());
+    if (!apart.places.empty()) writer.pad_main_diagonal(batch, lanes, apart, written.data());
+    for (const Real* pack = written.data(); pack != end; pack += pack_size<V>) {
+      const auto code = dictionary.code_of(std::span<const Real, pack_size<V>>(pack, pack_size<V>));
+      if (!code) return false;
+      *next++ = *code;
+    }
+    return true;
+  });
+  if (!fits) return false;
+  values.dictionary = dictionary.packs();
+  values.codes = std::move(codes);
+  return true;
+}
+
+// Fills `main_diagonal`, in whole packs for which x has elements.
+template <class V, class T>
+Apart set_diagonal_apart(const Matrix<T>& a, Range rows, Values<RealOf<V>>& values) {
+  const std::int64_t packs = std::max<std::int64_t>(std::min(rows.end, a.cols) - rows.begin, 0) / pack_width;
+  values.rows_apart = packs * pack_width;
+  values.main_diagonal.resize(packs * pack_size<V>);
+  V* diagonal = reinterpret_cast<V*>(values.main_diagonal.data());
+  Apart apart{rows.begin, Array<Column>(values.rows_apart)};
+  for (std::int64_t row = rows.begin; row < rows.begin + values.rows_apart; ++row) {
+    Column before = 0;
+    for (const Column column : a.columns(row)) before += column < static_cast<Column>(row);
+    const std::int64_t entry = a.row_ptr[row] + before;
+    const bool is_stored = before < a.length(row) && a.col_idx[entry] == row;
+    *diagonal++ = is_stored ? stored<V>(a.values[entry]) : padding<V>;
+    apart.places[row - rows.begin] = is_stored ? before : -1;
+  }
+  part_packs<V>(values.main_diagonal.data(), values.main_diagonal.data() + values.main_diagonal.size());
+  return apart;
+}
+
+// Coded twins share no gathers.
+bool has_many_twins(const Layout& layout) {
+  constexpr std::int64_t values_per_twin = 8;
+  const std::int64_t twins = layout.gathered_count - layout.narrow_count - layout.wide_count;
+  return twins * values_per_twin > layout.gathered_count + layout.diagonal_count;
+}
+
+// A potential, or the sum of many couplings, makes the main diagonal far more varied than the rest.
+template <class V, class T>
+bool pack_few_values(const Matrix<T>& a, const Layout& layout, Values<RealOf<V>>& values) {
+  // Fewer are in the first-level cache as they are.
+  constexpr std::int64_t fewest_values = 2048;
+  // Setting the diagonal apart takes a pass over the rows, so a sample must first show that values repeat.
+  constexpr double least_common_share = 0.25;
+  constexpr std::int64_t shortest_rows = 2;
+  const std::int64_t count = layout.gathered_count + layout.diagonal_count;
+  if (count < fewest_values || has_many_twins(layout)) return false;
+  if (pack_codes<V>(a, layout, {}, values)) return true;
+  return count >= shortest_rows * layout.rows.size() && sample_value_kinds(a).common_share >= least_common_share &&
+         pack_codes<V>(a, layout, set_diagonal_apart<V>(a, layout.rows, values), values);
+}
+
+// A new form is made beside the old one, which therefore survives a want of memory.
+template <class V, class T>
+void pack_as(const Matrix<T>& a, const Layout& layout, Values<RealOf<V>>& values) {
+  Values<RealOf<V>> fresh;
+  if (!pack_few_values<V>(a, layout, fresh)) {
+    const bool keeps_form = !values.is_coded() && values.complex == ComplexScalar<V>;
+    fresh = {};
+    pack_in_turn<V>(a, layout, keeps_form ? values : fresh);
+    if (keeps_form) return;
+  }
+  fresh.complex = ComplexScalar<V>;
+  values = std::move(fresh);
 }
 
 }  // namespace
@@ -108,7 +301,7 @@ void pack_indices(const Pattern& a, Layout& layout) {
   std::uint16_t* narrow = layout.narrow.data();
   Column* wide = layout.wide.data();
   for_each_slice(a, layout, [&, col = a.col_idx](const Batch& batch, int /*slice*/, const Lanes& lanes) {
-    if (batch.shape == Shape::diagonal) return;
+    if (batch.shape == Shape::diagonal) return true;
     const auto offset = [col, base = batch.base](std::int64_t entry) {
       return static_cast<std::uint16_t>(col[entry] - base);
     };
@@ -118,36 +311,21 @@ void pack_indices(const Pattern& a, Layout& layout) {
     } else {
       narrow = write_gathered(batch, lanes, 1, offset, std::uint16_t{0}, narrow);
     }
+    return true;
   });
 }
 
 template <class T>
-void pack_values(const Matrix<T>& a, const Layout& layout, Values<T>& values) {
-  values.gathered.resize(layout.gathered_count);
-  values.diagonal_slices.resize(layout.diagonal_slices);
-  // The room that repeated slices leave is never touched, so the system never backs it with memory.
-  values.diagonal.resize(layout.diagonal_count);
-  T* gathered = values.gathered.data();
-  T* diagonal = values.diagonal.data();
-  const T** diagonal_slice = values.diagonal_slices.data();
-  Dictionary<T> dictionary;
-  std::span<const Column> offsets(layout.offsets.data(), 0);
-  const auto value = [from = a.values](std::int64_t entry) { return unlike_padding(from[entry]); };
-  for_each_slice(a, layout, [&](const Batch& batch, int slice, const Lanes& lanes) {
-    if (batch.shape != Shape::diagonal) {
-      gathered = write_gathered(batch, lanes, batch.twins, value, padding<T>, gathered);
-      return;
-    }
-    if (slice == 0) offsets = {offsets.data() + offsets.size(), static_cast<std::size_t>(batch.steps)};
-    const bool full = lanes.back().end - lanes.front().begin == std::int64_t{batch.steps} * pack_width;
-    T* end = full ? write_across(lanes, batch.steps, 1, value, padding<T>, diagonal)
-                  : write_diagonals(a, lanes, batch.row + slice * pack_width, offsets, diagonal);
-    *diagonal_slice = dictionary.find_or_add({diagonal, end});
-    if (*diagonal_slice++ == diagonal) diagonal = end;
-  });
-  values.repeated_count = layout.diagonal_count - (diagonal - values.diagonal.data());
+void pack_values(const Matrix<T>& a, const Layout& layout, Values<RealOf<T>>& values) {
+  if constexpr (RealScalar<T>) {
+    pack_in_turn<T>(a, layout, values);
+  } else {
+    const std::span<const T> own(a.values + a.row_ptr[layout.rows.begin], a.values + a.row_ptr[layout.rows.end]);
+    const bool is_real = std::ranges::all_of(own, [](const T& value) { return value.imag() == 0; });
+    is_real ? pack_as<RealOf<T>>(a, layout, values) : pack_as<T>(a, layout, values);
+  }
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, pack_values);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, pack_values);
 
 }  // namespace sparsewise::spmv::slices

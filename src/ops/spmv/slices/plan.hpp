@@ -8,12 +8,14 @@
 
 namespace sparsewise::spmv::slices {
 
-template <class T>
-using Loop = void (*)(const Layout& layout, const Values<T>& values, const Operands<T>& operands);
-using Loops = std::tuple<Loop<float>, Loop<double>>;
+template <class X>
+using Loop = void (*)(const Layout& layout, const Values<RealOf<X>>& values, const Operands<X>& operands);
+using RealLoops = std::tuple<Loop<float>, Loop<double>>;
+using ComplexLoops = std::tuple<Loop<std::complex<float>>, Loop<std::complex<double>>>;
 
 /// The loops that run a layout, for the instruction set in use. Those for `far` values prefetch them.
-Loops loops(bool far);
+RealLoops real_loops(bool far);
+ComplexLoops complex_loops();
 
 template <class T>
 class SlicedPlan : public Plan<T> {
@@ -21,20 +23,24 @@ class SlicedPlan : public Plan<T> {
   SlicedPlan(const Matrix<T>& a, const Resources& resources, Shapes shapes);
 
   void apply(const Operands<T>& operands) const override;
+  void apply_complex(const ComplexOperands<T>& operands) const override;
   void update_values(const Matrix<T>& a) override;
   [[nodiscard]] std::size_t bytes() const override;
 
  private:
+  using Real = RealOf<T>;
+
   struct Part {
     Layout layout;
-    Values<T> values;
+    Values<Real> values;
 
-    [[nodiscard]] std::size_t bytes() const { return layout.bytes() + Values<T>::bytes(layout); }
+    [[nodiscard]] std::size_t bytes() const { return layout.bytes() + values.bytes(); }
   };
 
-  void choose_loop();
+  void choose_loops();
 
-  Loop<T> loop_ = nullptr;
+  Loop<Real> real_loop_ = nullptr;
+  Loop<std::complex<Real>> complex_loop_ = nullptr;
   std::vector<Part> parts_;
 };
 

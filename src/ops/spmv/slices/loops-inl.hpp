@@ -1,0 +1,328 @@
+// One loop for each shape of batch.
+//
+// The loops use no masks. Padding times a finite x changes no sum, and times any other makes it NaN, so a slice
+// that comes to NaN is summed again with its padding masked.
+#if defined(SPARSEWISE_SPMV_LOOPS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SPARSEWISE_SPMV_LOOPS_INL
+#undef SPARSEWISE_SPMV_LOOPS_INL
+#else
+#define SPARSEWISE_SPMV_LOOPS_INL
+#endif
+
+#include "ops/spmv/rows-inl.hpp"
+#include "ops/spmv/slices/plan.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sparsewise::spmv::HWY_NAMESPACE {
+
+using slices::Batch;
+using slices::Layout;
+using slices::pack_size;
+using slices::Shape;
+using slices::Values;
+using sparsewise::HWY_NAMESPACE::StepIndices;
+
+// The processor's own prefetching stops at each page, and falls behind while it waits for x.
+HWY_INLINE void fetch_ahead(const void* stream) {
+  constexpr int bytes = 2048;
+  __builtin_prefetch(static_cast<const char*>(stream) + bytes);
+}
+
+template <class V>
+HWY_INLINE Pack<V> load_packed(const RealOf<V>* from) {
+  if constexpr (ComplexScalar<V>) {
+    return Pack<V>::load_parts(from);
+  } else {
+    return Pack<V>::load(from);
+  }
+}
+
+/// A place among packs of `V`s that are stored in their turn.
+template <class V>
+class InTurn {
+ public:
+  using Value = V;
+  static constexpr bool is_coded = false;
+
+  explicit HWY_INLINE InTurn(const RealOf<V>* at) : at_(at) {}
+  explicit HWY_INLINE InTurn(const Values<RealOf<V>>& values) : at_(values.gathered.data()) {}
+
+  HWY_INLINE Pack<V> operator[](std::int64_t pack) const { return load_packed<V>(at_ + pack * pack_size<V>); }
+  HWY_INLINE void skip(std::int64_t packs) { at_ += packs * pack_size<V>; }
+  HWY_INLINE void fetch_ahead_of(std::int64_t pack) const {
+    constexpr int line = 64 / sizeof(RealOf<V>);
+    for (int part = 0; part < pack_size<V>; part += line) fetch_ahead(at_ + pack * pack_size<V> + part);
+  }
+
+ private:
+  const RealOf<V>* at_;
+};
+
+/// The same among the codes of packs.
+template <class V>
+class Coded {
+ public:
+  using Value = V;
+  static constexpr bool is_coded = true;
+
+  explicit HWY_INLINE Coded(const Values<RealOf<V>>& values)
+      : dictionary_(values.dictionary.data()), at_(values.codes.data()) {}
+
+  HWY_INLINE Pack<V> operator[](std::int64_t pack) const {
+    return load_packed<V>(dictionary_ + std::int64_t{at_[pack]} * pack_size<V>);
+  }
+  HWY_INLINE void skip(std::int64_t packs) { at_ += packs; }
+  HWY_INLINE void fetch_ahead_of(std::int64_t /*pack*/) const {}
+
+ private:
+  const RealOf<V>* dictionary_;
+  const std::uint16_t* at_;
+};
+
+/// Finishes packs of rows, with the main diagonal where that was set apart.
+template <class Place, class X>
+struct Output {
+  using V = typename Place::Value;
+
+  HWY_INLINE void write(std::int64_t row, std::int64_t count, Pack<X> sums) const {
+    if (Place::is_coded && row < apart.end) {
+      sums.add_padded_product(InTurn<V>(main_diagonal)[(row - apart.begin) / pack_width],
+                              Pack<X>::load(operands.x + row));
+    }
+    write_pack(operands, row, count, sums);
+  }
+
+  Operands<X> operands;
+  const RealOf<V>* main_diagonal;
+  Range apart;
+};
+
+// The sums of one twin, whose packs lie between those of the others.
+template <class Place, class X, class Index>
+HWY_NOINLINE Pack<X> masked_gathered(const Place values, int twins, std::int64_t steps, const X* x,
+                                     const Index* indices) {
+  Pack<X> sums = Pack<X>::zero();
+  for (std::int64_t step = 0; step < steps; ++step) {
+    sums.add_padded_product(values[step * twins], Pack<X>::gather(x, indices + step * pack_width));
+  }
+  return sums;
+}
+
+template <class T, int Count>
+HWY_INLINE bool any_nan(const Pack<T> (&sums)[Count]) {
+  Pack<T> total = sums[0];
+  for (int k = 1; k < Count; ++k) total.add(sums[k]);
+  return total.has_nan();
+}
+
+// Each loop is a function of its own, since in one they would run out of registers.
+// `Far` is for values that come from memory and not from a cache.
+template <class Place, class X, bool Far>
+class Runner {
+ public:
+  using Real = RealOf<X>;
+
+  static void run(const Layout& layout, const Values<Real>& values, const Operands<X>& operands) {
+    // An array of complex numbers would be zeroed.
+    alignas(64) Real buffer[slices::buffer_slots * sizeof(X) / sizeof(Real)];
+    Runner runner(layout, values, operands, reinterpret_cast<X*>(buffer));
+    for (const Batch& batch : layout.batches) runner.run_batch(batch);
+  }
+
+ private:
+  using Out = Output<Place, X>;
+  static constexpr bool has_own_loops = RealScalar<X> || HWY_TARGET != HWY_SCALAR;
+
+  HWY_INLINE Runner(const Layout& layout, const Values<Real>& values, const Operands<X>& operands, X* buffer)
+      : out_{operands, values.main_diagonal.data(), {layout.rows.begin, layout.rows.begin + values.rows_apart}},
+        end_row_(layout.rows.end),
+        values_(values),
+        diagonal_slices_(values.diagonal_slices.data()),
+        narrow_(layout.narrow.data()),
+        wide_(layout.wide.data()),
+        offsets_(layout.offsets.data()),
+        slots_(layout.slots.data()),
+        buffer_(buffer) {
+    buffer[0] = 0;
+  }
+
+  HWY_INLINE void run_batch(const Batch& batch) {
+    if (batch.shape == Shape::diagonal) {
+      diagonal(batch);
+    } else if (batch.shape == Shape::collect) {
+      collect(batch);
+    } else if (batch.wide) {
+      gathered(batch, out_.operands.x, wide_);
+    } else {
+      gathered(batch, out_.operands.x + batch.base, narrow_);
+    }
+  }
+
+  // Slices that go together share their offsets, and their sums do not wait for one another.
+  // Memory is faster with one stream.
+  HWY_NOINLINE void diagonal(const Batch& batch) {
+    const Out out = out_;
+    const std::span<const Column> offsets(offsets_, batch.steps);
+    std::int64_t row = batch.row;
+    offsets_ += batch.steps;
+    if constexpr (Place::is_coded) {
+      Place values = values_;
+      for (int left = batch.slices; left > 0; --left, values.skip(batch.steps), row += pack_width) {
+        diagonal<1>(out, offsets, &values, row);
+      }
+      values_ = values;
+    } else {
+      const Real* const* values = diagonal_slices_;
+      const Real* const* end = values + batch.slices;
+      diagonal_slices_ = end;
+      if constexpr (!Far) {
+        for (; end - values >= 4; values += 4, row += 4 * pack_width) diagonal<4>(out, offsets, values, row);
+        for (; end - values >= 2; values += 2, row += 2 * pack_width) diagonal<2>(out, offsets, values, row);
+      }
+      for (; values != end; ++values, row += pack_width) diagonal<1>(out, offsets, values, row);
+    }
+  }
+
+  // Each of `starts` makes the `Place` of a slice.
+  template <int Slices, class Start>
+  static HWY_INLINE void diagonal(const Out& out, std::span<const Column> offsets, const Start* starts,
+                                  std::int64_t row) {
+    if constexpr (!has_own_loops) return masked_diagonals(out, offsets, std::span(starts, Slices), row);
+    Pack<X> sums[Slices];
+    for (Pack<X>& sum : sums) sum = Pack<X>::zero();
+    for (std::size_t step = 0; step < offsets.size(); ++step) {
+      const X* x = out.operands.x + (row + offsets[step]);
+      for (int slice = 0; slice < Slices; ++slice, x += pack_width) {
+        const Place values(starts[slice]);
+        if constexpr (Far) values.fetch_ahead_of(step);
+        sums[slice].add_product(values[step], Pack<X>::load(x));
+      }
+    }
+    if (HWY_UNLIKELY(any_nan(sums))) return masked_diagonals(out, offsets, std::span(starts, Slices), row);
+    for (int slice = 0; slice < Slices; ++slice) out.write(row + slice * pack_width, pack_width, sums[slice]);
+  }
+
+  template <class Start>
+  static HWY_NOINLINE void masked_diagonals(const Out out, std::span<const Column> offsets,
+                                            std::span<const Start> starts, std::int64_t row) {
+    for (const Start& start : starts) {
+      const Place values(start);
+      Pack<X> sums = Pack<X>::zero();
+      for (std::size_t step = 0; step < offsets.size(); ++step) {
+        sums.add_padded_product(values[step], Pack<X>::load(out.operands.x + (row + offsets[step])));
+      }
+      out.write(row, pack_width, sums);
+      row += pack_width;
+    }
+  }
+
+  HWY_NOINLINE void collect(const Batch& batch) {
+    const Out out = out_;
+    const X* buffer = buffer_;
+    const std::uint16_t* slots = slots_;
+    const std::int64_t end = std::min(batch.row + std::int64_t{batch.slices} * pack_width, end_row_);
+    slots_ += std::int64_t{batch.slices} * pack_width;
+    for (std::int64_t row = batch.row; row < end; row += pack_width, slots += pack_width) {
+      out.write(row, end - row, Pack<X>::gather(buffer, StepIndices(slots)));
+    }
+  }
+
+  template <class Index>
+  HWY_INLINE void gathered(const Batch& batch, const X* x, const Index*& indices) {
+    static_assert(most_twins == 4);
+    if constexpr (has_own_loops) {
+      if (batch.shape == Shape::in_order) return in_order(batch, x, indices);
+      if (batch.twins == 1) return buffered<1>(batch, x, indices);
+    }
+    if constexpr (has_own_loops && !Place::is_coded) {
+      if (batch.twins == 2) return buffered<2>(batch, x, indices);
+      if (batch.twins == 3) return buffered<3>(batch, x, indices);
+      buffered<4>(batch, x, indices);
+    } else {
+      any_batch(batch, x, indices);
+    }
+  }
+
+  // One slower loop for what is too rare to repay the time that compiling loops of its own would take.
+  template <class Index>
+  HWY_NOINLINE void any_batch(const Batch& batch, const X* x, const Index*& indices) {
+    X* out = buffer_ + batch.slot;
+    for (std::int64_t slice = 0; slice < batch.slices; ++slice, indices += std::int64_t{batch.steps} * pack_width) {
+      for (int twin = 0; twin < batch.twins; ++twin, values_.skip(1)) {
+        const Pack<X> sums = masked_gathered(values_, batch.twins, batch.steps, x, indices);
+        const std::int64_t row = batch.row + slice * pack_width;
+        batch.shape == Shape::in_order ? out_.write(row, end_row_ - row, sums) : keep(sums, batch.shape, out);
+      }
+      values_.skip((std::int64_t{batch.steps} - 1) * batch.twins);
+    }
+  }
+
+  static HWY_INLINE void keep(const Pack<X>& sums, Shape shape, X*& out) {
+    if (shape == Shape::along) {
+      *out++ = sums.sum();
+    } else {
+      sums.store(out);
+      out += pack_width;
+    }
+  }
+
+  template <class Index>
+  HWY_NOINLINE void in_order(const Batch& batch, const X* x, const Index*& indices) {
+    std::int64_t row = batch.row;
+    each_slice<1>(batch, x, indices, [&row, out = out_, end = end_row_](const Pack<X>& sums) HWY_ATTR {
+      out.write(row, end - row, sums);
+      row += pack_width;
+    });
+  }
+
+  template <int Twins, class Index>
+  HWY_NOINLINE void buffered(const Batch& batch, const X* x, const Index*& indices) {
+    X* out = buffer_ + batch.slot;
+    each_slice<Twins>(batch, x, indices,
+                      [&out, shape = batch.shape](const Pack<X>& sums) HWY_ATTR { keep(sums, shape, out); });
+  }
+
+  template <int Twins, class Index, class Finish>
+  HWY_INLINE void each_slice(const Batch& batch, const X* x, const Index*& stream, const Finish& finish) {
+    const std::int64_t steps = batch.steps;
+    Place values = values_;
+    const Index* indices = stream;
+    for (int left = batch.slices; left > 0; --left) {
+      Pack<X> sums[Twins];
+      for (Pack<X>& sum : sums) sum = Pack<X>::zero();
+      for (const Index* end = indices + steps * pack_width; indices != end; indices += pack_width) {
+        const Pack<X> gathered = Pack<X>::gather(x, StepIndices(indices));
+        for (int twin = 0; twin < Twins; ++twin, values.skip(1)) {
+          if constexpr (Far) values.fetch_ahead_of(0);
+          sums[twin].add_product(values[0], gathered);
+        }
+        if constexpr (Far) fetch_ahead(indices);
+      }
+      if (HWY_UNLIKELY(any_nan(sums))) {
+        for (int twin = 0; twin < Twins; ++twin) {
+          Place first = values;
+          first.skip(twin - steps * Twins);
+          sums[twin] = masked_gathered(first, Twins, steps, x, indices - steps * pack_width);
+        }
+      }
+      for (const Pack<X>& sum : sums) finish(sum);
+    }
+    values_ = values;
+    stream = indices;
+  }
+
+  const Out out_;
+  const std::int64_t end_row_;
+  Place values_;
+  const Real* const* diagonal_slices_;
+  const std::uint16_t* narrow_;
+  const Column* wide_;
+  const Column* offsets_;
+  const std::uint16_t* slots_;
+  X* buffer_;
+};
+
+}  // namespace sparsewise::spmv::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
