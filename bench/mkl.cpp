@@ -26,5 +26,7 @@ void check(sparse_status_t status) {
 
 MklMatrix mkl_matrix(const CsrView<double>& a) { return create_with(a, mkl_sparse_d_create_csr); }
 MklMatrix mkl_matrix(const CsrView<float>& a) { return create_with(a, mkl_sparse_s_create_csr); }
+MklMatrix mkl_matrix(const CsrView<std::complex<double>>& a) { return create_with(a, mkl_sparse_z_create_csr); }
+MklMatrix mkl_matrix(const CsrView<std::complex<float>>& a) { return create_with(a, mkl_sparse_c_create_csr); }
 
 }  // namespace sparsewise::bench

@@ -8,9 +8,11 @@
 #include <cstdio>
 #include <stdexcept>
 #include <thread>
+#include <utility>
 
 #include "base/atomic_file.hpp"
 #include "base/machine.hpp"
+#include "generate/phases.hpp"
 #include "plan/timer.hpp"
 #include "tables/csv.hpp"
 
@@ -29,10 +31,15 @@ void print_machine() {
              read_bandwidth(std::size_t{8} << 20) / 1e9);
 }
 
-Case load(const io::CorpusEntry& entry) {
+Case load(const io::CorpusEntry& entry, const Arguments& arguments) {
   io::MatrixFile file = io::load_source(entry.source);
   io::give_patterns_random_values(file);
-  return {entry, std::get<Csr<double>>(std::move(file.matrix)), file.symmetry};
+  if (arguments.has("values")) {
+    file.matrix = in_value_form(std::move(file.matrix), arguments.text("values"));
+    if (is_complex(file.matrix))
+      return {entry, {}, file.symmetry, convert<std::complex<double>, int>(std::move(file.matrix))};
+  }
+  return {entry, convert<double, int>(std::move(file.matrix)), file.symmetry};
 }
 
 }  // namespace
@@ -64,8 +71,8 @@ int run_races(int argc, char** argv, std::map<std::string, std::string> defaults
     print_machine();
     Results results;
     for (std::size_t index = 0; index < corpus.size(); index += std::max<std::int64_t>(1, arguments.number("every"))) {
-      const Case raced = load(corpus[index]);
-      if (std::ssize(raced.matrix.values) >= arguments.number("min-nonzeros")) race(raced, arguments, results);
+      const Case raced = load(corpus[index], arguments);
+      if (std::cmp_greater_equal(raced.nonzeros(), arguments.number("min-nonzeros"))) race(raced, arguments, results);
     }
     results.print_summary();
     if (!arguments.text("csv").empty()) results.write_csv(arguments.text("csv"));
@@ -97,13 +104,16 @@ std::vector<double> take_turns(std::span<const std::function<void()>> contenders
 }
 
 void Results::add(const Case& raced, const std::string& kernel, const std::vector<Figure>& figures) {
+  if (!rows_.empty() && rows_[0].figures.size() != figures.size()) {
+    throw std::invalid_argument("real and complex matrices have different peers; race them apart, or with --values");
+  }
   if (rows_.empty()) {
     fmt::print("{:<28} {:>9} {:<12}", "matrix", "nonzeros", "kernel");
     for (const Figure& figure : figures) fmt::print(" {:>8}", figure.name);
     fmt::print("\n");
   }
-  rows_.push_back({raced.entry, raced.matrix.values.size(), kernel, figures});
-  fmt::print("{:<28} {:>9} {:<12}", raced.entry.name, raced.matrix.values.size(), kernel);
+  rows_.push_back({raced.entry, raced.nonzeros(), kernel, figures});
+  fmt::print("{:<28} {:>9} {:<12}", raced.entry.name, raced.nonzeros(), kernel);
   for (const Figure& figure : figures)
     fmt::print(" {:>{}.3f}", figure.value, std::max<std::size_t>(8, figure.name.size()));
   fmt::print("\n");

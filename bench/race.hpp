@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <sparsewise/csr.hpp>
 #include <string>
@@ -18,6 +19,7 @@ class Arguments {
   Arguments(int argc, char** argv, std::map<std::string, std::string> defaults);
 
   [[nodiscard]] const std::string& text(const std::string& name) const { return options_.at(name); }
+  [[nodiscard]] bool has(const std::string& name) const { return options_.contains(name); }
   [[nodiscard]] std::int64_t number(const std::string& name) const { return std::stoll(text(name)); }
   [[nodiscard]] const std::vector<std::string>& sources() const { return sources_; }
 
@@ -28,14 +30,27 @@ class Arguments {
 
 struct Case {
   io::CorpusEntry entry;
-  Csr<double> matrix;
+  Csr<double> matrix;  ///< Empty if the values are complex.
   io::Symmetry symmetry;
+  std::optional<Csr<std::complex<double>>> complex{};
+
+  [[nodiscard]] std::size_t nonzeros() const { return complex ? complex->values.size() : matrix.values.size(); }
 };
+
+/// Calls `body` with the case's matrix, real or complex, in the precision that --precision names.
+template <class Body>
+void with_values(const Case& raced, const Arguments& arguments, const Body& body) {
+  const auto call = [&]<class T>(const Csr<T>& a) {
+    arguments.text("precision") == "float" ? body(convert<SingleOf<T>, int>(a)) : body(a);
+  };
+  raced.complex ? call(*raced.complex) : call(raced.matrix);
+}
 
 class Results;
 
 /// A whole program: prints the machine, hands each matrix to `race`, and returns the exit status.
 /// Beside `defaults`, it knows --min-nonzeros=20000, --every=1 (take every n-th matrix) and --csv=FILE.
+/// A race that takes complex values has "values" among its `defaults`, for one of `value_forms()`.
 int run_races(int argc, char** argv, std::map<std::string, std::string> defaults,
               const std::function<void(const Case&, const Arguments&, Results&)>& race);
 

@@ -37,7 +37,10 @@ class SpmvRace {
         x_(a.cols),
         y_(a.rows) {
     Random random(1);
-    std::ranges::generate(x_, [&] { return static_cast<T>(random.uniform() - 0.5); });
+    for (T& element : x_) {
+      element = static_cast<RealOf<T>>(random.uniform() - 0.5);
+      if constexpr (ComplexScalar<T>) element.imag(random.uniform() - 0.5);
+    }
   }
 
   void run(const Case& raced, bool symmetric_modes, Results& results) {
@@ -113,19 +116,20 @@ class SpmvRace {
 
 void race(const Case& raced, const Arguments& arguments, Results& results) {
   const bool symmetric_modes = arguments.number("symmetric") != 0;
-  if (symmetric_modes && raced.symmetry != io::Symmetry::symmetric) return;
-  if (arguments.text("precision") == "float") {
-    SpmvRace(convert<float, int>(raced.matrix), arguments).run(raced, symmetric_modes, results);
-  } else {
-    SpmvRace(raced.matrix, arguments).run(raced, symmetric_modes, results);
-  }
+  if (symmetric_modes && raced.symmetry != io::Symmetry::symmetric && raced.symmetry != io::Symmetry::hermitian) return;
+  with_values(raced, arguments, [&](const auto& a) { SpmvRace(a, arguments).run(raced, symmetric_modes, results); });
 }
 
 }  // namespace
 }  // namespace sparsewise::bench
 
 int main(int argc, char** argv) {
-  return sparsewise::bench::run_races(
-      argc, argv, {{"calls", "1000"}, {"precision", "double"}, {"borrow", "0"}, {"kernel", ""}, {"symmetric", "0"}},
-      sparsewise::bench::race);
+  return sparsewise::bench::run_races(argc, argv,
+                                      {{"calls", "1000"},
+                                       {"precision", "double"},
+                                       {"values", "stored"},
+                                       {"borrow", "0"},
+                                       {"kernel", ""},
+                                       {"symmetric", "0"}},
+                                      sparsewise::bench::race);
 }

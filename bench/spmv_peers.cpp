@@ -5,9 +5,11 @@
 #include <Eigen/SparseCore>
 #include <memory>
 #include <stdexcept>
+#include <tuple>
 
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
+#include "base/value_types.hpp"
 #include "mkl.hpp"
 
 namespace sparsewise::bench {
@@ -23,7 +25,8 @@ struct Job {
 
 template <class T>
 std::function<void()> mkl_product(Job<T> job, std::int64_t calls_to_optimize_for) {
-  const matrix_descr kind{job.symmetric ? SPARSE_MATRIX_TYPE_SYMMETRIC : SPARSE_MATRIX_TYPE_GENERAL,
+  constexpr auto mirrored = ComplexScalar<T> ? SPARSE_MATRIX_TYPE_HERMITIAN : SPARSE_MATRIX_TYPE_SYMMETRIC;
+  const matrix_descr kind{job.symmetric ? mirrored : SPARSE_MATRIX_TYPE_GENERAL,
                           job.symmetric ? SPARSE_FILL_MODE_LOWER : SPARSE_FILL_MODE_FULL, SPARSE_DIAG_NON_UNIT};
   const std::shared_ptr<sparse_matrix> matrix = mkl_matrix(job.a->view());
   if (calls_to_optimize_for > 0) {
@@ -32,11 +35,9 @@ std::function<void()> mkl_product(Job<T> job, std::int64_t calls_to_optimize_for
     check(mkl_sparse_optimize(matrix.get()));
   }
   return [=] {
-    if constexpr (std::same_as<T, double>) {
-      check(mkl_sparse_d_mv(SPARSE_OPERATION_NON_TRANSPOSE, 1, matrix.get(), kind, job.x, 0, job.y));
-    } else {
-      check(mkl_sparse_s_mv(SPARSE_OPERATION_NON_TRANSPOSE, 1, matrix.get(), kind, job.x, 0, job.y));
-    }
+    const std::tuple products{mkl_sparse_s_mv, mkl_sparse_d_mv, mkl_sparse_c_mv, mkl_sparse_z_mv};
+    using Product = sparse_status_t (*)(sparse_operation_t, T, sparse_matrix_t, matrix_descr, const T*, T, T*);
+    check(std::get<Product>(products)(SPARSE_OPERATION_NON_TRANSPOSE, 1, matrix.get(), kind, job.x, 0, job.y));
   };
 }
 
@@ -96,11 +97,10 @@ std::vector<SpmvPeer> spmv_peers(const Csr<T>& a, bool symmetric, std::int64_t c
   add("mkl", [&] { return mkl_product(job, 0); });
   add("mkl_opt", [&] { return mkl_product(job, calls); });
   add("eigen", [&] { return eigen_product(job); });
-  add("librsb", [&] { return rsb_product(job); });
+  if constexpr (RealScalar<T>) add("librsb", [&] { return rsb_product(job); });
   return peers;
 }
 
-template std::vector<SpmvPeer> spmv_peers(const Csr<float>&, bool, std::int64_t, const Array<float>&, Array<float>&);
-template std::vector<SpmvPeer> spmv_peers(const Csr<double>&, bool, std::int64_t, const Array<double>&, Array<double>&);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, spmv_peers);
 
 }  // namespace sparsewise::bench

@@ -15,8 +15,8 @@ struct SpmvPeer {
   std::function<void()> product;
 };
 
-/// MKL plain and optimized, Eigen, and librsb after its autotuner. They refer to all three arguments.
-/// With `symmetric`, `a` is a lower triangle and each peer is told that it stands for the whole.
+/// MKL plain and optimized, Eigen, and for real values librsb after its autotuner. They refer to all three arguments.
+/// With `symmetric`, `a` is a lower triangle and each peer is told that it stands for a symmetric or Hermitian whole.
 template <Scalar T>
 std::vector<SpmvPeer> spmv_peers(const Csr<T>& a, bool symmetric, std::int64_t calls, const Array<T>& x, Array<T>& y);
 

@@ -72,9 +72,14 @@ std::vector<std::string> generated_sources(const std::string& operation) {
   return sources;
 }
 
-std::vector<std::string> modelled_operations() {
+// The name of an operation's table and model.
+std::string model_name(const std::string& operation, bool complex) {
+  return complex ? "complex_" + operation : operation;
+}
+
+std::vector<std::string> modelled_operations(bool complex = false) {
   std::vector<std::string> names = operation_names();
-  std::erase_if(names, [](const std::string& name) { return models::find(name) == nullptr; });
+  std::erase_if(names, [&](const std::string& name) { return models::find(model_name(name, complex)) == nullptr; });
   return names;
 }
 
@@ -115,6 +120,7 @@ class Calibrate : public Command {
             {corpus_argument(sources_, false),
              {.names = "--minutes", .target = &minutes_, .help = "For all operations together", .least = 0},
              {.names = "--op", .target = &operation_, .help = "Only this one", .choices = modelled_operations()},
+             values_argument(form_),
              option_argument("threads", options_),
              calls_argument(calls_),
              {.names = "--restart", .target = &restart_, .help = "Forget the timings of earlier runs"}},
@@ -126,13 +132,16 @@ class Calibrate : public Command {
 
   Output run() override {
     if (config_folder().empty() || cache_folder().empty()) throw UsageError("HOME is not set, so no model can be kept");
-    const std::vector<std::string> operations = operation_.empty() ? modelled_operations() : std::vector{operation_};
+    std::vector<std::string> operations = modelled_operations(is_complex());
+    std::erase_if(operations, [&](const std::string& name) { return !operation_.empty() && name != operation_; });
+    if (operations.empty()) throw UsageError(concat(operation_, " has no model for complex values"));
     const std::vector<io::CorpusEntry> own = io::list_corpus(sources_);
     // All that can fail for want of evidence comes first, so that a run that fails has installed nothing.
     std::vector<Calibration> calibrations;
     for (const std::string& operation : operations) {
       const Machine machine = this_machine(planner::checked_threads(options_));
-      measure(calibrations.emplace_back(Calibration{operation, planner::calibrated_model_file(operation, machine)}),
+      measure(calibrations.emplace_back(
+                  Calibration{operation, planner::calibrated_model_file(model_name(operation, is_complex()), machine)}),
               own, 60 * minutes_ / std::ssize(operations));
     }
     for (Calibration& calibration : calibrations) adapt(calibration);
@@ -142,18 +151,21 @@ class Calibrate : public Command {
   }
 
  private:
+  [[nodiscard]] bool is_complex() const { return ValueChoice{.form = form_}.makes_complex(); }
+
   void measure(Calibration& calibration, const std::vector<io::CorpusEntry>& own, double seconds) const {
     const std::string& operation = calibration.operation;
     const std::vector<io::CorpusEntry> generated = io::list_corpus(generated_sources(operation));
     std::vector<Task> tasks;
     for (std::size_t k = 0; k < std::max(generated.size(), own.size()); ++k) {
-      if (k < own.size()) tasks.push_back({own[k]});
-      if (k < generated.size()) tasks.push_back({generated[k], k % 7 == 0});
+      if (k < own.size()) tasks.push_back({own[k], {false, form_}});
+      if (k < generated.size()) tasks.push_back({generated[k], {k % 7 == 0, form_}});
     }
     const fs::path folder = fs::path(cache_folder()) / "calibration";
     io::make_folder(folder);
     const std::string file = folder / calibration.file.filename().replace_extension(".csv");
     SurveySettings settings{.operation = operation,
+                            .complex = is_complex(),
                             .options = options_,
                             .table = file,
                             .restart = restart_,
@@ -199,7 +211,7 @@ class Calibrate : public Command {
   // A file that cannot be written must not hide those that were.
   static void install(const Calibration& calibration, Output& output) {
     const auto& [operation, file, table, busy_rows, built_in, calibrated, model] = calibration;
-    const bool has_earlier = planner::calibrated_model(operation, table.machine) != nullptr;
+    const bool has_earlier = planner::calibrated_model(table.operation, table.machine) != nullptr;
     std::string outcome =
         concat("not clearly better, so the ", has_earlier ? "earlier calibration" : "built-in model", " stays");
     Json installed;
@@ -228,6 +240,7 @@ class Calibrate : public Command {
 
   std::vector<std::string> sources_;
   std::string operation_;
+  std::string form_ = "stored";
   double minutes_ = 5;
   std::int64_t calls_ = 0;
   bool restart_ = false;

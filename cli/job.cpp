@@ -1,9 +1,11 @@
 #include "job.hpp"
 
+#include <algorithm>
 #include <sstream>
 #include <utility>
 
 #include "files.hpp"
+#include "generate/phases.hpp"
 #include "ops/gpu.hpp"
 #include "tables/corpus.hpp"
 
@@ -11,6 +13,13 @@ namespace sparsewise::cli {
 
 Argument operation_argument(std::string& operation) {
   return {.names = "--op", .target = &operation, .help = "The operation", .choices = operation_names()};
+}
+
+Argument values_argument(std::string& form) {
+  return {.names = "--values",
+          .target = &form,
+          .help = "Make real ones complex: as they are, or turned by phases that keep a symmetric matrix Hermitian",
+          .choices = value_forms()};
 }
 
 void require_device(Device device) {
@@ -36,7 +45,7 @@ std::vector<std::string> split_at_commas(const std::vector<std::string>& words) 
   return items;
 }
 
-Job::Job(const Operation& operation, std::span<const std::string> sources, bool single_precision,
+Job::Job(const Operation& operation, std::span<const std::string> sources, const ValueChoice& values,
          const Options& options) {
   if (sources.size() > operation.most_matrices) {
     throw UsageError(
@@ -47,14 +56,21 @@ Job::Job(const Operation& operation, std::span<const std::string> sources, bool 
     matrices_.push_back(kept);
     views_.emplace_back(kept->view());
   };
+  std::vector<AnyCsr> loaded;
   for (const std::string& source : sources) {
     io::MatrixFile file = load(source);
     io::give_patterns_random_values(file);
+    loaded.push_back(in_value_form(std::move(file.matrix), values.form));
+  }
+  // The factors of a product have one type.
+  const bool any_complex = std::ranges::any_of(loaded, is_complex);
+  for (AnyCsr& matrix : loaded) {
+    if (any_complex) matrix = in_value_form(std::move(matrix), "complex");
     std::visit(
         [&]<class T, class I>(Csr<T, I>& a) {
-          single_precision ? keep(convert<float, I>(std::move(a))) : keep(convert<double, I>(std::move(a)));
+          values.single_precision ? keep(convert<SingleOf<T>, I>(std::move(a))) : keep(std::move(a));
         },
-        file.matrix);
+        matrix);
   }
   planning_ = {};
   problem_ = operation.problem(views_, options);

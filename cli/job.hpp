@@ -14,6 +14,7 @@
 namespace sparsewise::cli {
 
 Argument operation_argument(std::string& operation);
+Argument values_argument(std::string& form);
 /// The positional argument FILES, for `io::list_corpus`.
 Argument corpus_argument(std::vector<std::string>& sources, bool required);
 
@@ -23,10 +24,19 @@ std::vector<std::string> split_at_commas(const std::vector<std::string>& words);
 /// Says why if that is a GPU and none can be used, which is better known before any file is read.
 void require_device(Device device);
 
+/// What becomes of a file's values before they are timed.
+struct ValueChoice {
+  bool single_precision = false;
+  std::string form = "stored";  ///< One of `value_forms()`.
+
+  [[nodiscard]] bool makes_complex() const { return form != "stored"; }
+};
+
 /// A problem, and the matrices that it refers to.
 class Job {
  public:
-  Job(const Operation& operation, std::span<const std::string> sources, bool single_precision, const Options& options);
+  Job(const Operation& operation, std::span<const std::string> sources, const ValueChoice& values,
+      const Options& options);
 
   [[nodiscard]] planner::Problem& problem() const { return *problem_; }
   [[nodiscard]] const AnyView& first_matrix() const { return views_.front(); }

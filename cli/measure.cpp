@@ -36,6 +36,7 @@ class Measure : public Command {
               .target = &precision_,
               .help = "Of the values",
               .choices = {"double", "float", "both"}},
+             values_argument(form_),
              {.names = "--turns", .target = &settings_.turns, .help = "For each kernel; its best counts", .least = 1},
              {.names = "--time-limit",
               .target = &settings_.time_limit,
@@ -59,7 +60,8 @@ class Measure : public Command {
       if (shard.has(k)) own.push_back(corpus[k]);
     }
     if (own.empty() && !corpus.empty()) return {{{"file", nullptr}, {"rows", 0}}, "no matrix falls to this shard"};
-    const std::vector<Task> tasks = tasks_of(own, precision_);
+    const std::vector<Task> tasks = tasks_of(own, precision_, form_);
+    settings_.complex = ValueChoice{.form = form_}.makes_complex();
     const Survey result = survey(tasks, settings_);
     // One shard's bad luck must not fail the others' job.
     if (result.skipped.size() == tasks.size() && own.size() == corpus.size()) {
@@ -78,6 +80,7 @@ class Measure : public Command {
  private:
   std::vector<std::string> sources_;
   std::string precision_ = "double";
+  std::string form_ = "stored";
   std::string shard_;
   SurveySettings settings_;
 };

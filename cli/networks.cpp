@@ -111,7 +111,9 @@ void NetworkOptions::add_pictures(planner::TimingTable& table, const std::string
   for (planner::TimingTable::Row& row : table.rows) {
     bar.update(static_cast<double>(&row - table.rows.data()) / table.rows.size(), row.matrix);
     std::string_view name = row.matrix;
-    if (name.ends_with(io::float_suffix)) name.remove_suffix(io::float_suffix.size());
+    for (const std::string_view suffix : {io::float_suffix, io::no_phases_suffix}) {
+      if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
+    }
     const std::optional<std::string> source = io::find_source(name, sources);
     if (!source) {
       throw Error(ErrorCode::invalid_file,

@@ -47,7 +47,7 @@ class MakeReport : public Command {
     } else {
       require_device(options_.device);
       options_.expected_calls = training_.calls(operation_);
-      const Job job(find_operation(operation_, options_.device), {&file_, 1}, false, options_);
+      const Job job(find_operation(operation_, options_.device), {&file_, 1}, {}, options_);
       page.write(matrix_page(file_, job, options_));
     }
     page.commit();

@@ -23,7 +23,8 @@ constexpr std::string_view first_turn = "the plain kernel";
 io::TimingLog open_log(const Operation& operation, const SurveySettings& settings) {
   const auto probe = [&](Worker& worker) {
     try {
-      const Job job(operation, std::vector<std::string>{"generate:stencil2d:rows=4"}, false, settings.options);
+      const Job job(operation, std::vector<std::string>{"generate:stencil2d:rows=4"},
+                    {.form = settings.complex ? "complex" : "stored"}, settings.options);
       const planner::Outline outline = job.problem().outline();
       for (const std::string& kernel : settings.kernels) planner::list_candidates(outline, {.kernel = kernel});
       const Machine machine = planner::machine_of(outline, settings.options);
@@ -84,7 +85,12 @@ class Surveyor {
   }
 
   planner::TimingTable measure(const Task& task, Worker& worker) const {
-    const Job job(operation_, {&task.entry.source, 1}, task.single_precision, settings_.options);
+    const Job job(operation_, {&task.entry.source, 1}, task.values, settings_.options);
+    const bool is_complex =
+        std::visit([]<class T, class I>(const CsrView<T, I>&) { return ComplexScalar<T>; }, job.first_matrix());
+    if (is_complex && !settings_.complex) {
+      throw Error(ErrorCode::unsupported, "complex values have a table of their own, which --values complex makes");
+    }
     bool is_first = true;
     planner::TimingTable table = planner::measure_row(
         job.problem(), settings_.options,
@@ -158,11 +164,17 @@ class Surveyor {
 
 }  // namespace
 
-std::vector<Task> tasks_of(const std::vector<io::CorpusEntry>& corpus, const std::string& precision) {
+std::string Task::name() const {
+  return concat(entry.name, values.form == "complex" ? io::no_phases_suffix : "",
+                values.single_precision ? io::float_suffix : "");
+}
+
+std::vector<Task> tasks_of(const std::vector<io::CorpusEntry>& corpus, const std::string& precision,
+                           const std::string& form) {
   std::vector<Task> tasks;
   for (const io::CorpusEntry& entry : corpus) {
-    if (precision != "float") tasks.push_back({entry, false});
-    if (precision != "double") tasks.push_back({entry, true});
+    if (precision != "float") tasks.push_back({entry, {false, form}});
+    if (precision != "double") tasks.push_back({entry, {true, form}});
   }
   return tasks;
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "job.hpp"
 #include "tables/corpus.hpp"
 #include "train/timing_table.hpp"
 
@@ -17,16 +18,18 @@ constexpr std::string_view busy_suffix = " (busy machine)";
 /// One row to be measured.
 struct Task {
   io::CorpusEntry entry;
-  bool single_precision = false;
+  ValueChoice values{};
 
-  [[nodiscard]] std::string name() const { return entry.name + std::string(single_precision ? io::float_suffix : ""); }
+  [[nodiscard]] std::string name() const;
 };
 
-/// `precision` is "double", "float" or "both".
-std::vector<Task> tasks_of(const std::vector<io::CorpusEntry>& corpus, const std::string& precision);
+/// `precision` is "double", "float" or "both", and `form` one of `value_forms()`.
+std::vector<Task> tasks_of(const std::vector<io::CorpusEntry>& corpus, const std::string& precision,
+                           const std::string& form);
 
 struct SurveySettings {
   std::string operation = "spmv";
+  bool complex = false;  ///< A table is for real values or for complex ones.
   Options options{};
   std::string table = "timings.csv";
   std::vector<std::string> kernels{};  ///< Empty for all.

@@ -48,6 +48,7 @@ class Tune : public Command {
             option_argument("threads", options_),
             option_argument("device", options_),
             {.names = "--precision", .target = &precision_, .help = "Of the values", .choices = {"double", "float"}},
+            values_argument(form_),
             option_argument("model", options_),
             option_argument("saved_choices", options_),
             option_argument("memory_limit", options_),
@@ -56,7 +57,7 @@ class Tune : public Command {
 
   Output run() override {
     require_device(options_.device);
-    const Job job(find_operation(operation_, options_.device), files_, precision_ == "float", options_);
+    const Job job(find_operation(operation_, options_.device), files_, {precision_ == "float", form_}, options_);
     planner::Choice choice = planner::choose(job.problem(), options_, job.planning());
     const planner::Gain gain = planner::measure_gain(job.problem(), *choice.plan, options_);
     // Both times are known now, so the estimate gives way to them.
@@ -90,6 +91,7 @@ class Tune : public Command {
   std::vector<std::string> files_;
   std::string operation_ = "spmv";
   std::string precision_ = "double";
+  std::string form_ = "stored";
   Options options_;
 };
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Rebuilds a built-in model: models/rebuild.sh OPERATION [MATRICES...]
-# With matrices, it first measures them and those of generated.txt into OPERATION.csv; run nothing else
+# OPERATION may be complex_spmv, say. With matrices, it first measures them and those of generated.txt into OPERATION.csv; run nothing else
 # meanwhile. Without, it trains on that table as it stands. The next build embeds the result.
 set -euo pipefail
 models=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
@@ -16,8 +16,9 @@ if [[ $operation == solve ]]; then # It takes the folder that bench/training_sys
   measuring=(--turns 1 --time-limit 15)
   learning=(--min-leaf 2)
 fi
+[[ $operation != complex_* ]] || measuring+=(--values phases)
 if (($#)); then
-  "$sparsewise" measure --op "$operation" --restart --output "$models/$operation.csv" "$@" "${measuring[@]}"
+  "$sparsewise" measure --op "${operation#complex_}" --restart --output "$models/$operation.csv" "$@" "${measuring[@]}"
 fi
 features=() # A table may hold features that are too dear for planning; OPERATION.features lists the others.
 [[ ! -f $models/$operation.features ]] || read -ra features <<<"--features $(<"$models/$operation.features")"

@@ -25,6 +25,8 @@ constexpr std::string_view generated_family = "generated-";
 
 /// A timing table's row in single precision has its matrix's name and this.
 constexpr std::string_view float_suffix = " (float)";
+/// Before that, a complex row has this if its values were not turned by phases, since a table may hold both.
+constexpr std::string_view no_phases_suffix = " (as stored)";
 
 /// The sources in a folder or on a list. Any other stands for itself.
 std::vector<std::string> expand_source(const std::string& source);
