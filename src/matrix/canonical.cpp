@@ -207,6 +207,7 @@ Matrix<T> CanonicalPattern::with_values(std::span<const T> values, Array<T>& sto
   return {pattern_, storage.data()};
 }
 
+template OffsetArray::OffsetArray(std::span<const std::int64_t>, std::int64_t, int);
 template CanonicalPattern::CanonicalPattern(const PatternView<std::int32_t>&, bool, int, Transpose);
 template CanonicalPattern::CanonicalPattern(const PatternView<std::int64_t>&, bool, int, Transpose);
 #define SW_WITH_VALUES(T) template Matrix<T> CanonicalPattern::with_values(std::span<const T>, Array<T>&) const;
