@@ -10,13 +10,12 @@
 namespace sparsewise {
 namespace {
 
-// Less in all would fill no huge page, and parts with more have huge pages of their own.
+// Less would hardly fill a huge page.
 constexpr std::size_t least_slab_bytes = 4 << 20;
-constexpr std::size_t most_part_bytes = 16 << 20;
 // Smaller arrays are often scratch space.
 constexpr std::size_t least_array_bytes = 16 << 10;
 // For the headers and the alignment of a part's arrays.
-constexpr std::size_t spare_bytes = 16 * block_alignment;
+constexpr std::size_t spare_bytes = 64 * block_alignment;
 
 using Slab = Array<std::byte>;
 
@@ -63,9 +62,7 @@ void pack_in_slab(std::span<const std::size_t> bytes, const std::function<void(i
   const auto parts = static_cast<int>(bytes.size());
   std::vector<std::size_t> starts{0};
   for (const std::size_t own : bytes) starts.push_back(starts.back() + aligned(own) + spare_bytes);
-  if (starts.back() < least_slab_bytes || starts.back() > parts * most_part_bytes) {
-    return parallel_for(parts, std::cref(pack));
-  }
+  if (starts.back() < least_slab_bytes) return parallel_for(parts, std::cref(pack));
   const auto slab = std::make_shared<Slab>(starts.back());
   parallel_for(parts, [&](int part) {
     // NOLINTNEXTLINE(misc-const-correctness): allocations change it.

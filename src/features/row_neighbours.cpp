@@ -1,6 +1,7 @@
 #include "features/row_neighbours.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace sparsewise {
@@ -12,6 +13,8 @@ constexpr std::size_t entries_per_row = 24;
 constexpr std::int64_t nonzeros_per_sample = 2048;
 constexpr std::int64_t fewest_samples = 6;
 constexpr std::int64_t most_samples = 64;
+// The slices of a smaller matrix come from a cache, and take too little time to share.
+constexpr std::int64_t nonzeros_per_thread = 1 << 18;
 
 struct Counts {
   double entries = 0;
@@ -41,7 +44,8 @@ void compare_with_row_above(const Pattern& a, std::int64_t row, Counts& counts) 
   if (a.length(row) == a.length(row - 1) && std::ranges::equal(own, above)) counts.twins += entries;
 }
 
-void add_slice(const Pattern& a, Range rows, RowNeighbours& sums) {
+// Its `span` is a logarithm.
+RowNeighbours look_at_slice(const Pattern& a, Range rows) {
   Counts counts;
   std::int64_t longest = 0;
   std::int64_t lowest = a.cols;
@@ -55,29 +59,37 @@ void add_slice(const Pattern& a, Range rows, RowNeighbours& sums) {
     if (row > rows.begin) compare_with_row_above(a, row, counts);
   }
   const double entries = std::max(counts.entries, 1.0);
-  sums.slice_fill +=
-      static_cast<double>(a.row_ptr[rows.end] - a.row_ptr[rows.begin]) / static_cast<double>(slice_height * longest);
-  sums.run_share += counts.runs / entries;
-  sums.diagonal_share += counts.diagonals / entries;
-  sums.column_share += counts.columns / entries;
-  sums.twin_share += counts.twins / entries;
-  sums.span += std::log(static_cast<double>(highest - lowest + 1));
+  const auto nonzeros = static_cast<double>(a.row_ptr[rows.end] - a.row_ptr[rows.begin]);
+  return {nonzeros / static_cast<double>(slice_height * longest),
+          counts.runs / entries,
+          counts.diagonals / entries,
+          counts.columns / entries,
+          counts.twins / entries,
+          std::log(static_cast<double>(highest - lowest + 1))};
 }
 
 }  // namespace
 
-RowNeighbours sample_row_neighbours(const Pattern& a) {
+RowNeighbours sample_row_neighbours(const Pattern& a, int threads) {
   if (a.nnz() == 0) return {};
   const std::int64_t samples = std::clamp(a.nnz() / nonzeros_per_sample, fewest_samples, most_samples);
-  RowNeighbours sums{.slice_fill = 0};
-  for (std::int64_t sample = 0; sample < samples; ++sample) {
-    const std::int64_t entry = a.nnz() * (2 * sample + 1) / (2 * samples);
-    const std::int64_t first = a.row_of(entry) / slice_height * slice_height;
-    add_slice(a, {first, std::min(first + slice_height, a.rows)}, sums);
-  }
-  const auto count = static_cast<double>(samples);
-  return {sums.slice_fill / count,   sums.run_share / count,  sums.diagonal_share / count,
-          sums.column_share / count, sums.twin_share / count, std::exp(sums.span / count)};
+  std::array<RowNeighbours, most_samples> slices;
+  const int parts = threads_for(a.nnz(), nonzeros_per_thread, std::min<int>(threads, most_samples));
+  parallel_for(parts, [&](int part) {
+    const Range own = share(samples, part, parts);
+    for (std::int64_t sample = own.begin; sample < own.end; ++sample) {
+      const std::int64_t entry = a.nnz() * (2 * sample + 1) / (2 * samples);
+      const std::int64_t first = a.row_of(entry) / slice_height * slice_height;
+      slices[sample] = look_at_slice(a, {first, std::min(first + slice_height, a.rows)});
+    }
+  });
+  const auto mean = [&](double RowNeighbours::*field) {
+    double sum = 0;
+    for (const RowNeighbours& slice : std::span(slices).first(samples)) sum += slice.*field;
+    return sum / static_cast<double>(samples);
+  };
+  return {mean(&RowNeighbours::slice_fill),   mean(&RowNeighbours::run_share),  mean(&RowNeighbours::diagonal_share),
+          mean(&RowNeighbours::column_share), mean(&RowNeighbours::twin_share), std::exp(mean(&RowNeighbours::span))};
 }
 
 }  // namespace sparsewise

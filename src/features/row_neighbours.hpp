@@ -15,6 +15,6 @@ struct RowNeighbours {
   double span = 0;            ///< The geometric mean of the columns that a slice spans.
 };
 
-RowNeighbours sample_row_neighbours(const Pattern& a);
+RowNeighbours sample_row_neighbours(const Pattern& a, int threads = 1);
 
 }  // namespace sparsewise

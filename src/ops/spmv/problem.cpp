@@ -65,7 +65,9 @@ template <Scalar T>
 Features Problem<T>::features() {
   // A problem is asked again only so that its features can be timed, which the cache would falsify.
   const bool is_first = !std::exchange(has_given_features_, true);
-  const auto of_rows = [&] { return std::pair(row_lengths(matrix_, threads_), sample_row_neighbours(matrix_)); };
+  const auto of_rows = [&] {
+    return std::pair(row_lengths(matrix_, threads_), sample_row_neighbours(matrix_, threads_));
+  };
   const auto [lengths, neighbours] = is_first ? matrix_.pattern().cached(of_rows) : of_rows();
   const ValueStructure values = sample_value_structure(matrix_);
   const auto nnz = static_cast<double>(matrix_.nnz());

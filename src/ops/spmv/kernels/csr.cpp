@@ -3,6 +3,8 @@
 // It never declines, unless memory is too short for a copy of the values.
 #include <vector>
 
+#include "base/stealing.hpp"
+#include "matrix/pieces.hpp"
 #include "ops/kept_values.hpp"
 #include "ops/spmv/kernel.hpp"
 
@@ -21,15 +23,16 @@ constexpr std::int64_t row_cost = 3;
 template <class T>
 class PlainCsr final : public PlanOf<T, PlainCsr<T>> {
  public:
-  PlainCsr(const Matrix<T>& a, const Resources& resources) : a_(a), values_(a, resources) {
-    for (int part = 0; part < resources.threads; ++part) {
-      rows_.push_back(balanced_rows(a, part, resources.threads, row_cost));
-    }
+  PlainCsr(const Matrix<T>& a, const Resources& resources)
+      : a_(a), values_(a, resources), threads_(resources.threads), pieces_(pieces_per_thread(a.nnz(), threads_)) {
+    rows_ = balanced_pieces(a, threads_, pieces_, row_cost);
   }
 
   template <class X>
   void multiply(const Operands<X>& operands) const {
-    parallel_for(rows_, [this, operands](Range rows) { write_rows(a_, values_.data(), rows, operands); });
+    for_each_piece(threads_, pieces_, [this, operands](int part, int piece) {
+      write_rows(a_, values_.data(), rows_[part * pieces_ + piece], operands);
+    });
   }
 
   void update_values(const Matrix<T>& a) override { values_.assign(a); }
@@ -38,6 +41,8 @@ class PlainCsr final : public PlanOf<T, PlainCsr<T>> {
  private:
   Pattern a_;
   KeptValues<T> values_;
+  int threads_;
+  int pieces_;  // Of each thread's rows.
   std::vector<Range> rows_;
 };
 

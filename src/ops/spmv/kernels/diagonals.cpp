@@ -60,6 +60,7 @@ class Diagonals final : public PlanOf<T, Diagonals<T>> {
 
   void update_values(const Matrix<T>& a) override {
     Array<T> values(std::ssize(distances_) * stride());
+    if (threads_ >= least_touching_threads) parallel_for(threads_, [&](int part) { touch_a_page(part, values); });
     parallel_for(threads_, [&](int part) { pack_upper(a, rows_of(part), values.data()); });
     std::vector<Mirror<T>> mirrors(threads_);
     parallel_for(threads_, [&](int part) { mirrors[part] = check_lower(a, rows_of(part), values.data()); });
@@ -77,6 +78,7 @@ class Diagonals final : public PlanOf<T, Diagonals<T>> {
   }
 
  private:
+  static constexpr int least_touching_threads = 8;
   static constexpr int line = 64 / sizeof(T);
   // The processor does not follow this many streams by itself.
   static constexpr int fetch_distance = 8 * std::max(line, pack_width);
@@ -87,6 +89,12 @@ class Diagonals final : public PlanOf<T, Diagonals<T>> {
   [[nodiscard]] Range rows_of(int part) const {
     const Range packs = share(ceil_div(rows_, pack_width), part, threads_);
     return {std::min(packs.begin * pack_width, rows_), std::min(packs.end * pack_width, rows_)};
+  }
+
+  // Neighbouring threads share a huge page of each diagonal, and in packing would all wait for one after another.
+  void touch_a_page(int part, Array<T>& values) const {
+    const Range rows = rows_of(part);
+    if (rows.size() > 0) values[part % std::ssize(distances_) * stride() + rows.begin] = 0;
   }
 
   void pack_upper(const Matrix<T> a, Range rows, T* values) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/memory.hpp"
+#include "base/slab.hpp"
 #include "features/value_structure.hpp"
 #include "ops/spmv/kernel.hpp"
 #include "ops/spmv/mirror.hpp"
@@ -37,7 +38,8 @@ class Symmetric final : public PlanOf<T, Symmetric<T>> {
     });
     resources.require(bytes());
     parallel_for(parts_, [&](Part& part) { part.conjugates = part.check_symmetry(a, true); });
-    parallel_for(parts_, [&](Part& part) { part.pack(a, true); });
+    const auto packed_bytes = [](const Part& part) { return part.bytes() - bytes_of(part.groups); };
+    pack_in_slab(parts_, packed_bytes, [&](Part& part) { part.pack(a, true); });
   }
 
   // Nothing is overwritten before the whole matrix is known to be symmetric.

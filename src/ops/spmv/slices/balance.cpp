@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/stealing.hpp"
+#include "matrix/pieces.hpp"
 #include "ops/spmv/slices/layout.hpp"
 
 namespace sparsewise::spmv::slices {
@@ -18,12 +20,13 @@ std::int64_t aligned(const Pattern& a, std::int64_t row) {
   return a.row_ptr[row] - a.row_ptr[lower] <= most_entries_moved ? lower : row;
 }
 
-std::vector<Layout> arrange_between(const Pattern& a, std::vector<std::int64_t> starts, Shapes shapes) {
+std::vector<Layout> arrange_between(const Pattern& a, std::vector<std::int64_t> starts, int pieces, Shapes shapes) {
   for (std::int64_t& start : starts) start = aligned(a, start);
   starts.push_back(a.rows);
   std::vector<Layout> layouts(starts.size() - 1);
-  parallel_for(static_cast<int>(layouts.size()), [&](int part) {
-    layouts[part] = arrange(a, {starts[part], starts[part + 1]}, shapes);
+  for_each_piece(static_cast<int>(layouts.size()) / pieces, pieces, [&](int part, int piece) {
+    const int index = part * pieces + piece;
+    layouts[index] = arrange(a, {starts[index], starts[index + 1]}, shapes);
   });
   return layouts;
 }
@@ -61,15 +64,16 @@ std::vector<std::int64_t> starts_by_cost(const Pattern& a, const std::vector<Lay
 
 }  // namespace
 
-std::vector<Layout> arrange_for_threads(const Pattern& a, int threads, Shapes shapes) {
-  std::vector<std::int64_t> starts(threads);
-  for (int part = 0; part < threads; ++part) starts[part] = balanced_rows(a, part, threads, row_cost).begin;
-  std::vector<Layout> layouts = arrange_between(a, starts, shapes);
+std::vector<Layout> arrange_for_threads(const Pattern& a, int threads, int pieces, Shapes shapes) {
+  const int count = threads * pieces;
+  std::vector<std::int64_t> starts(count);
+  std::ranges::transform(balanced_pieces(a, threads, pieces, row_cost), starts.begin(), &Range::begin);
+  std::vector<Layout> layouts = arrange_between(a, starts, pieces, shapes);
   std::vector<double> costs(threads);
-  std::ranges::transform(layouts, costs.begin(), cost_of);
+  for (int index = 0; index < count; ++index) costs[index / pieces] += cost_of(layouts[index]);
   const double mean = std::accumulate(costs.begin(), costs.end(), 0.0) / threads;
   if (std::ranges::max(costs) <= (1 + tolerated_excess) * mean) return layouts;
-  return arrange_between(a, starts_by_cost(a, layouts, mean), shapes);
+  return arrange_between(a, starts_by_cost(a, layouts, mean / pieces), pieces, shapes);
 }
 
 }  // namespace sparsewise::spmv::slices

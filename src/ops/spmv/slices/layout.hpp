@@ -61,10 +61,12 @@ struct Layout {
   Array<std::uint16_t> narrow;
   Array<Column> wide;
 
-  /// Also right before the indices are packed.
+  /// Both are also right before the indices are packed.
+  [[nodiscard]] std::size_t index_bytes() const {
+    return narrow_count * sizeof(std::uint16_t) + wide_count * sizeof(Column);
+  }
   [[nodiscard]] std::size_t bytes() const {
-    return bytes_of(batches, offsets, lanes, slots, window_costs) + narrow_count * sizeof(std::uint16_t) +
-           wide_count * sizeof(Column);
+    return bytes_of(batches, offsets, lanes, slots, window_costs) + index_bytes();
   }
 };
 
@@ -109,8 +111,8 @@ enum class Shapes {
 /// Decides the batches and counts their values and indices, without packing either.
 Layout arrange(const Pattern& a, Range rows, Shapes shapes);
 
-/// A layout for each thread, such that all take about as long to apply.
-std::vector<Layout> arrange_for_threads(const Pattern& a, int threads, Shapes shapes);
+/// `pieces` layouts for each thread, such that all threads take about as long to apply.
+std::vector<Layout> arrange_for_threads(const Pattern& a, int threads, int pieces, Shapes shapes);
 
 void pack_indices(const Pattern& a, Layout& layout);
 

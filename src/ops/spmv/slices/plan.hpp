@@ -37,8 +37,13 @@ class SlicedPlan : public Plan<T> {
     [[nodiscard]] std::size_t bytes() const { return layout.bytes() + values.bytes(); }
   };
 
+  template <class Self, class Body>
+  static void for_each_part(Self& self, const Body& body);
+  void pack(const Matrix<T>& a, bool in_slab);
   void choose_loops();
 
+  int threads_;
+  int pieces_ = 1;  // Each thread has this many parts.
   Loop<Real> real_loop_ = nullptr;
   Loop<std::complex<Real>> complex_loop_ = nullptr;
   std::vector<Part> parts_;
