@@ -8,3 +8,7 @@ sparsewise_kernels(trsv
   level_sets
   sync_free
 )
+
+# Left to pair up the parts of complex numbers, GCC computes them twice and passes them through the stack.
+set_source_files_properties(substitution.cpp TARGET_DIRECTORY sparsewise
+  PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)

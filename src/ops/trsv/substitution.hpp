@@ -9,8 +9,7 @@ namespace sparsewise::trsv {
 template <class T>
 class Substitution final : public Plan<T> {
  public:
-  Substitution(const TriangleMatrix<T>& a, const Resources& resources)
-      : a_(a), values_(Matrix<T>{a.whole, a.values}, resources) {}
+  Substitution(const TriangleMatrix<T>& a, const Resources& resources);
 
   void apply(const T* b, T* x) const override;
   void apply_complex(const std::complex<RealOf<T>>* b, std::complex<RealOf<T>>* x) const override;
@@ -20,6 +19,7 @@ class Substitution final : public Plan<T> {
  private:
   TrianglePattern a_;
   KeptValues<T> values_;
+  bool chained_;
 };
 
 }  // namespace sparsewise::trsv
