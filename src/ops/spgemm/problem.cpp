@@ -113,7 +113,7 @@ planner::Outline Problem<T>::outline() const {
   constexpr const char* name = ComplexScalar<T> ? "complex_spgemm" : "spgemm";
   constexpr const char* masked_name = ComplexScalar<T> ? "masked complex_spgemm" : "masked spgemm";
   return {.operation = factors_.mask ? masked_name : name,
-          .model = ComplexScalar<T> ? nullptr : &models::spgemm,
+          .model = ComplexScalar<T> ? &models::complex_spgemm : &models::spgemm,
           .kernels = planner::infos_of(kernels()),
           .call_seconds = call_seconds(),
           // The planner weighs this against the plain kernel on one thread.
@@ -204,7 +204,7 @@ Operation operation() {
                        b != nullptr ? checked_factor("B", *b, true, threads) : to_shared(transposed(left, threads))};
     return std::make_unique<Problem<T>>(std::move(factors), ResultLimits{.indices = Indices::narrowest}, options);
   };
-  return operation_of<kernels>("spgemm", make, 2);
+  return operation_of<kernels, ValueTypes>("spgemm", make, 2);
 }
 
 SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Problem);

@@ -65,7 +65,7 @@ planner::Outline Problem<T>::outline() const {
   const std::size_t packed_bytes = 2 * (a_.nnz() * (sizeof(T) + sizeof(Column)) + a_.rows() * sizeof(Column));
   const std::size_t plain_bytes = a_.whole.nnz() * sizeof(T);
   return {.operation = ComplexScalar<T> ? "complex_trsv" : "trsv",
-          .model = ComplexScalar<T> ? nullptr : &models::trsv,
+          .model = ComplexScalar<T> ? &models::complex_trsv : &models::trsv,
           .kernels = planner::infos_of(kernels()),
           .call_seconds = call_seconds,
           .feature_seconds = least_feature_seconds + call_seconds / 10,
@@ -159,7 +159,7 @@ Operation operation() {
     const SharedMatrix<T> whole(a, options.borrow, planner::checked_threads(options));
     return std::make_unique<FileProblem<T>>(whole, index_of(whole.pattern(), true, 1), options);
   };
-  return operation_of<kernels>("trsv", make);
+  return operation_of<kernels, ValueTypes>("trsv", make);
 }
 
 SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Problem);

@@ -12,8 +12,8 @@ constexpr std::int64_t narrow_span = 65536;
 // Summing the lanes costs what about this many entries save.
 constexpr Column least_along_length = 10;
 
-// Prefetching halves the time of a solve from memory, and adds a tenth to one from a cache. A task in complex double is long
-// enough to hide that, and gains from half the size.
+// Prefetching halves the time of a solve from memory, and adds a tenth to one from a cache. A task in complex double is
+// long enough to hide that, and gains from half the size.
 bool comes_from_memory(const TrianglePattern& a, std::size_t value_bytes) {
   const std::size_t weight = value_bytes > sizeof(double) ? 2 * value_bytes : sizeof(double);
   return (a.nnz() + 2 * a.rows()) * weight >= cached_bytes(1);
