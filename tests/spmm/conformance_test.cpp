@@ -7,6 +7,7 @@
 #include <optional>
 #include <sparsewise/sparsewise.hpp>
 #include <thread>
+#include <tuple>
 
 #include "spmv/shapes.hpp"
 #include "support/blocks.hpp"
@@ -18,44 +19,66 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-template <class T, class I>
-Block<T> plain_product(const Csr<T, I>& a, const Block<T>& x, Block<T> y, T alpha, T beta) {
+using Complex = std::complex<double>;
+using SingleComplex = std::complex<float>;
+
+template <class X, class T, class I>
+Block<X> plain_product(const Csr<T, I>& a, const Block<X>& x, Block<X> y, X alpha, X beta) {
   for (std::int64_t row = 0; row < a.rows; ++row) {
     std::map<I, T> merged;
     for (I k = a.row_ptr[row]; k < a.row_ptr[row + 1]; ++k) merged[a.col_idx[k]] += a.values[k];
-    std::vector<T> sums(x.cols);
+    std::vector<X> sums(x.cols);
     for (const auto& [col, value] : merged) {
       for (std::int64_t k = 0; k < x.cols; ++k) sums[k] += value * x.at(col, k);
     }
-    for (std::int64_t k = 0; k < x.cols; ++k) y.at(row, k) = alpha * sums[k] + (beta == 0 ? 0 : beta * y.at(row, k));
+    for (std::int64_t k = 0; k < x.cols; ++k) {
+      y.at(row, k) = alpha * sums[k] + (beta == X{0} ? X{0} : beta * y.at(row, k));
+    }
   }
   return y;
 }
 
-template <class T, class I>
+/// Pairs of alpha and beta that between them take every way of finishing a row.
+template <class X>
+std::vector<std::pair<X, X>> factors() {
+  if constexpr (ComplexScalar<X>) {
+    return {{-2, 0.5}, {{1, -2}, {0.5, 1}}, {{0, 1}, 0}};
+  } else {
+    return {{-2, 0.5}};
+  }
+}
+
+/// A matrix of T, and blocks of X.
+template <class T, class I, class X = T>
 void check_shape(const Shape& shape, std::int64_t columns, Order order) {
+  using Limits = std::numeric_limits<RealOf<X>>;
   const Csr<T, I> a = matrix_of<T, I>(shape);
   const Csr<T, I> updated = matrix_of<T, I>(shape, 2);
-  Block<T> x(a.cols, columns, order, 3);
-  for (std::int64_t row = 0; row < a.cols; row += 41) x.at(row, row % columns) = std::numeric_limits<T>::infinity();
-  const Block<T> old_y(a.rows, columns, order, 5);
-  Block<T> unread = old_y;
-  std::ranges::fill(unread.values, std::numeric_limits<T>::quiet_NaN());
-  const Block<T> product = plain_product<T>(a, x, unread, 1, 0);
-  const Block<T> combination = plain_product<T>(updated, x, old_y, -2, 0.5);
+  Block<X> x(a.cols, columns, order, 3);
+  for (std::int64_t row = 0; row < a.cols; row += 41) x.at(row, row % columns) = Limits::infinity();
+  const Block<X> old_y(a.rows, columns, order, 5);
+  Block<X> unread = old_y;
+  std::ranges::fill(unread.values, Limits::quiet_NaN());
+  const Block<X> product = plain_product<X>(a, x, unread, 1, 0);
+  std::vector<std::tuple<X, X, Block<X>>> combinations;
+  for (const auto& [alpha, beta] : factors<X>()) {
+    combinations.emplace_back(alpha, beta, plain_product(updated, x, beta == X{0} ? unread : old_y, alpha, beta));
+  }
 
   const auto check = [&](const Options& options) {
     SCOPED_TRACE(options.kernel + " on " + std::to_string(options.threads));
     Csr<T, I> lent = a;
     Spmm<T> plan(lent.view(), 6, order, options);
     lent = {};
-    Block<T> y = unread;
+    Block<X> y = unread;
     plan.apply(x.input(), y.output());
     EXPECT_TRUE(y == product);
     plan.update_values(updated.values);
-    y = old_y;
-    plan.apply(x.input(), y.output(), -2, 0.5);
-    EXPECT_TRUE(y == combination);
+    for (const auto& [alpha, beta, combination] : combinations) {
+      y = beta == X{0} ? unread : old_y;
+      plan.apply(x.input(), y.output(), alpha, beta);
+      EXPECT_TRUE(y == combination) << alpha << beta;
+    }
   };
   for_each_instruction_set([&] {
     for (const std::string& kernel : kernels("spmm")) {
@@ -70,22 +93,62 @@ TEST(Spmm, KeepsItsPromisesOnAwkwardShapes) {
   for (const auto& [name, shape] : awkward_shapes()) {
     SCOPED_TRACE(name);
     const Order order = turn % 2 == 0 ? Order::row_major : Order::column_major;
-    turn++ % 4 < 2 ? check_shape<double, int>(shape, 9, order) : check_shape<float, std::int64_t>(shape, 3, order);
+    turn % 4 < 2 ? check_shape<double, int>(shape, 9, order) : check_shape<float, std::int64_t>(shape, 3, order);
+    if (turn % 3 == 0) check_shape<Complex, std::int64_t>(shape, 3, order);
+    if (turn % 3 == 1) check_shape<SingleComplex, int>(shape, 2, order);
+    if (turn % 3 == 2) check_shape<double, int, Complex>(shape, 1, order);
+    ++turn;
   }
 }
 
-TEST(Spmm, TakesAnyNumberOfColumns) {
-  const Shape mixed = shape_where(150, 70, [](int row, int col) {
-    return row < 80 ? (row / 3 + col) % 7 == 0 || (row * col) % 61 == 1
-                    : Random(row * 70 + col).below(row % 30 + 1) == 0;
+/// Rows that share columns, in groups of each height, and rows of uneven length.
+Shape mixed_shape(int rows) {
+  return shape_where(rows, 42, [rows](int row, int col) {
+    return row < rows / 2 ? (static_cast<int>(std::sqrt(2 * row)) + col) % 7 == 0 || (row * col) % 61 == 1
+                          : Random(row * 70 + col).below(row % 30 + 1) == 0;
   });
-  for (const std::int64_t columns : {1, 2, 8, 64, 127}) {
-    for (const Order order : {Order::row_major, Order::column_major}) {
-      SCOPED_TRACE(columns);
-      check_shape<double, int>(mixed, columns, order);
-      check_shape<float, int>(mixed, columns, order);
-    }
+}
+
+void check_every_type(const Shape& shape, std::int64_t columns, Order order) {
+  SCOPED_TRACE(columns);
+  check_shape<double, int>(shape, columns, order);
+  check_shape<float, int>(shape, columns, order);
+  check_shape<Complex, std::int64_t>(shape, columns, order);
+  check_shape<SingleComplex, int>(shape, columns, order);
+  check_shape<double, int, Complex>(shape, columns, order);
+  check_shape<float, int, SingleComplex>(shape, columns, order);
+}
+
+// Each number of vectors, whole and overlapping, has a loop of its own.
+TEST(Spmm, TakesAnyNumberOfColumns) {
+  for (const std::int64_t columns : {1, 2, 3, 4, 7, 8, 13, 16, 23, 29, 38, 43, 54, 64, 69}) {
+    check_every_type(mixed_shape(24), columns, Order::row_major);
   }
+  for (const std::int64_t columns : {1, 8, 35}) check_every_type(mixed_shape(80), columns, Order::column_major);
+}
+
+TEST(Spmm, MultipliesByTheTransposeAndTheConjugateTranspose) {
+  const Csr<Complex> a{1, 2, {0, 2}, {1, 0}, {{1, 2}, {3, -4}}};
+  const std::vector<Complex> x{1, {0, 1}};
+  std::vector<Complex> y(4);
+  Spmm<Complex>(a.view(), Transpose::yes, 2, Order::row_major).apply({1, 2, x}, {2, 2, y});
+  EXPECT_EQ(y, (std::vector<Complex>{{3, -4}, {4, 3}, {1, 2}, {-2, 1}}));
+  Spmm<Complex> adjoint(a.view(), Transpose::conjugate, 2, Order::row_major);
+  adjoint.apply({1, 2, x}, {2, 2, y});
+  EXPECT_EQ(y, (std::vector<Complex>{{3, 4}, {-4, 3}, {1, -2}, {2, 1}}));
+  adjoint.update_values(x);
+  adjoint.apply({1, 2, x}, {2, 2, y});
+  EXPECT_EQ(y, (std::vector<Complex>{{0, -1}, 1, 1, {0, 1}}));
+}
+
+TEST(Spmm, ReadsNoComplexBlockWithAnAlphaOfZeroAndRefusesAnOverlap) {
+  const Csr<double> a{1, 1, {0, 1}, {0}, {2}};
+  const Spmm<double> plan(a.view(), 2, Order::row_major);
+  const std::vector<Complex> x(2, NAN);
+  std::vector<Complex> y{1, {0, 1}};
+  plan.apply({1, 2, x}, {1, 2, y}, 0, {0, 1});
+  EXPECT_EQ(y, (std::vector<Complex>{{0, 1}, -1}));
+  EXPECT_THAT([&] { plan.apply({1, 2, y}, {1, 2, y}); }, ThrowsMessage<Error>(HasSubstr("overlap")));
 }
 
 // Such blocks are fetched ahead and written past the caches.

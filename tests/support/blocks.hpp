@@ -3,6 +3,7 @@
 #include <cmath>
 #include <sparsewise/block.hpp>
 
+#include "base/arithmetic.hpp"
 #include "support/matrices.hpp"
 
 namespace sparsewise::test {
@@ -26,9 +27,10 @@ struct Block {
     return order == Order::row_major ? row * stride + col : col * stride + row;
   }
 
+  /// Whether a complex number that is not finite holds Inf or NaN depends on how it was multiplied.
   bool operator==(const Block& other) const {
-    return std::ranges::equal(values, other.values,
-                              [](T a, T b) { return a == b || (std::isnan(a) && std::isnan(b)); });
+    const auto is_lost = [](T value) { return ComplexScalar<T> ? !is_finite(value) : is_nan(value); };
+    return std::ranges::equal(values, other.values, [&](T a, T b) { return a == b || (is_lost(a) && is_lost(b)); });
   }
 
   std::int64_t rows;

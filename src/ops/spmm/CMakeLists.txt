@@ -1,4 +1,4 @@
-# The first is the plain kernel. No model ranks these, so the planner times rivals in this order.
+# The first is the plain kernel.
 sparsewise_kernels(spmm
   csr
   groups

@@ -156,6 +156,6 @@ void pack_values(const Matrix<T>& a, const Streams& streams, Array<T>& values) {
   }
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, pack_values);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, pack_values);
 
 }  // namespace sparsewise::spmm::groups

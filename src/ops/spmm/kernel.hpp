@@ -4,6 +4,7 @@
 
 #include <span>
 #include <sparsewise/block.hpp>
+#include <sparsewise/scalar.hpp>
 
 #include "matrix/matrix.hpp"
 #include "ops/kernel.hpp"
@@ -37,6 +38,8 @@ template <class T>
 class Plan : public planner::Plan {
  public:
   virtual void apply(const Operands<T>& operands) const = 0;
+  /// Real values stay real. For complex ones it is `apply`.
+  virtual void apply_complex(const Operands<std::complex<RealOf<T>>>& operands) const = 0;
   /// `a` has the planned pattern, and values that last only for this call. A kernel that cannot hold them throws
   /// NotApplicable before it changes anything, and the product is planned again.
   virtual void update_values(const Matrix<T>& a) = 0;

@@ -1,5 +1,10 @@
 #include "ops/spmm/panel.hpp"
 
+#include <cstring>
+#include <tuple>
+
+#include "base/value_types.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/spmm/panel.cpp"
 #include <hwy/foreach_target.h>
@@ -61,9 +66,38 @@ void transpose_block(const T* from, std::int64_t from_stride, std::int64_t lines
   }
 }
 
-std::tuple<Transposer<float>, Transposer<double>> target_transposers() {
-  return {transpose_block<float, 8>, transpose_block<double, 8>};
+// It only moves numbers, so one of single precision can pass for a `double`.
+template <ComplexScalar T>
+void transpose_complex(const T* from, std::int64_t from_stride, std::int64_t lines, std::int64_t length, T* to,
+                       std::int64_t to_stride, RealOf<T> /*beta*/) {
+  if constexpr (sizeof(T) == sizeof(double)) {
+    transpose_block<double, 8>(reinterpret_cast<const double*>(from), from_stride, lines, length,
+                               reinterpret_cast<double*>(to), to_stride, 0);
+  } else {
+    for (std::int64_t j = 0; j < length; ++j) {
+      for (std::int64_t i = 0; i < lines; ++i)
+        std::memcpy(to + j * to_stride + i, from + i * from_stride + j, sizeof(T));
+    }
+  }
 }
+
+template <ComplexScalar T>
+void combine(const T* from, std::int64_t lines, std::int64_t length, T* to, std::int64_t to_stride, T alpha, T beta) {
+  for (std::int64_t line = 0; line < lines; ++line, from += length, to += to_stride) {
+    if (beta == T{0}) {
+      for (std::int64_t k = 0; k < length; ++k) to[k] = alpha * from[k];
+    } else {
+      for (std::int64_t k = 0; k < length; ++k) to[k] = alpha * from[k] + beta * to[k];
+    }
+  }
+}
+
+template <RealScalar T>
+PanelLoops<T> loops_of() {
+  return {transpose_block<T, 8>, transpose_complex<std::complex<T>>, combine<std::complex<T>>};
+}
+
+std::tuple<PanelLoops<float>, PanelLoops<double>> target_loops() { return {loops_of<float>(), loops_of<double>()}; }
 
 }  // namespace
 }  // namespace sparsewise::spmm::HWY_NAMESPACE
@@ -72,8 +106,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sparsewise::spmm {
 
-HWY_EXPORT(target_transposers);
-std::tuple<Transposer<float>, Transposer<double>> transposers() { return HWY_DYNAMIC_DISPATCH(target_transposers)(); }
+HWY_EXPORT(target_loops);
+
+template <RealScalar T>
+PanelLoops<T> panel_loops() {
+  return std::get<PanelLoops<T>>(HWY_DYNAMIC_DISPATCH(target_loops)());
+}
+
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, panel_loops);
 
 }  // namespace sparsewise::spmm
 #endif

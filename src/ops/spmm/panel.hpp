@@ -3,16 +3,17 @@
 
 #include <atomic>
 #include <sparsewise/array.hpp>
-#include <tuple>
 
 #include "base/memory.hpp"
 #include "base/threads.hpp"
 
 namespace sparsewise::spmm {
 
+constexpr std::int64_t cache_line = 64;
+
 /// Two cache lines a row. With more, the rows that a matrix row refers to would leave the caches sooner.
 template <class T>
-constexpr std::int64_t widest_panel = 128 / sizeof(T);
+constexpr std::int64_t widest_panel = 2 * cache_line / sizeof(T);
 
 /// Room for one panel, which a plan lends to one call at a time.
 template <class T>
@@ -46,12 +47,24 @@ class PanelStore {
 };
 
 /// `to[j * to_stride + i] = from[i * from_stride + j] + beta * to[...]` for `lines` values of i and `length` of j.
-/// With `beta == 0`, `to` is not read.
+/// With `beta == 0`, `to` is not read. Complex numbers take no other beta.
 template <class T>
 using Transposer = void (*)(const T* from, std::int64_t from_stride, std::int64_t lines, std::int64_t length, T* to,
-                            std::int64_t to_stride, T beta);
+                            std::int64_t to_stride, RealOf<T> beta);
+
+template <RealScalar T>
+struct PanelLoops {
+  using Complex = std::complex<T>;
+
+  Transposer<T> transpose;
+  Transposer<Complex> transpose_complex;
+  /// `to = alpha * from + beta * to`, where the lines of `from` have no gaps. With `beta == 0`, `to` is not read.
+  void (*combine)(const Complex* from, std::int64_t lines, std::int64_t length, Complex* to, std::int64_t to_stride,
+                  Complex alpha, Complex beta);
+};
 
 /// For the instruction set in use.
-std::tuple<Transposer<float>, Transposer<double>> transposers();
+template <RealScalar T>
+PanelLoops<T> panel_loops();
 
 }  // namespace sparsewise::spmm

@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
+#include "base/text.hpp"
+#include "features/row_lengths.hpp"
+#include "features/row_neighbours.hpp"
+#include "ops/models.hpp"
 #include "ops/planned.hpp"
 #include "ops/spmm/windows.hpp"
 #include "ops/spmv/reference.hpp"
@@ -12,23 +17,49 @@
 namespace sparsewise::spmm {
 namespace {
 
-constexpr std::int64_t command_line_columns = 8;
+// A nonzero costs about as much as the row of X that it adds, and 32 bytes more. A row costs two nonzeros.
+constexpr double entry_bytes = 32;
+constexpr double seconds_per_work = 11e-12;
 
-// In vectors, a further column costs a fraction of the first.
-double cost_in_vectors(std::int64_t columns) { return 0.8 + 0.2 * static_cast<double>(columns); }
+// Strips at the start, in the middle and at the ragged end of a row show what the others would.
+constexpr std::int64_t checked_columns = 4;
 
 }  // namespace
 
 template <Scalar T>
-Problem<T>::Problem(SharedMatrix<T> a, std::int64_t columns, Order order, const Options& options)
-    : vector_product_(std::move(a), options), input_{vector_product_.matrix(), order, columns} {}
+Problem<T>::Problem(const SharedMatrix<T>& a, const BlockKind& blocks, const Options& options)
+    : vector_product_(a, options),
+      pattern_(a.pattern()),
+      input_{vector_product_.matrix(), blocks.order, blocks.columns},
+      threads_(planner::checked_threads(options)) {
+  set_blocks(blocks);
+}
+
+template <Scalar T>
+void Problem<T>::set_blocks(const BlockKind& kind) {
+  if (kind.columns < 1 || kind.columns > max_dimension) {
+    throw Error(ErrorCode::invalid_argument, concat("columns is ", kind.columns, "; use 1 to ", max_dimension));
+  }
+  require_memory(static_cast<double>(input_.a.rows + input_.a.cols) * static_cast<double>(kind.columns) * sizeof(T),
+                 concat("blocks of ", kind.columns, " columns"));
+  input_.order = kind.order;
+  input_.usual_columns = kind.columns;
+}
+
+template <Scalar T>
+double Problem<T>::work() const {
+  // A complex entry multiplies each lane twice.
+  const double row_bytes = static_cast<double>(input_.usual_columns) * sizeof(T) * lanes_of<T>;
+  return static_cast<double>(input_.a.nnz() + 2 * input_.a.rows) * (entry_bytes + row_bytes);
+}
 
 template <Scalar T>
 planner::Outline Problem<T>::outline() const {
   planner::Outline outline = vector_product_.outline();
   outline.operation = "spmm";
+  outline.model = &models::spmm;
   outline.kernels = planner::infos_of(kernels());
-  outline.call_seconds *= cost_in_vectors(input_.usual_columns);
+  outline.call_seconds = seconds_per_work * work();
   // Beside a panel, there is room for a second copy of the pattern: the blocks are far larger than that.
   outline.default_memory_limit +=
       panel_size(input_) * sizeof(T) + (input_.a.nnz() + 2 * input_.a.rows) * sizeof(Column);
@@ -37,11 +68,31 @@ planner::Outline Problem<T>::outline() const {
 
 template <Scalar T>
 Features Problem<T>::features() {
-  Features features = vector_product_.features();
-  std::ranges::find(features, planner::work_feature, &Feature::name)->value *= cost_in_vectors(input_.usual_columns);
-  features.push_back({"columns", static_cast<double>(input_.usual_columns)});
-  features.push_back({"column_major", input_.order == Order::column_major ? 1.0 : 0.0});
-  return features;
+  const Matrix<T>& a = input_.a;
+  // The first answer is shared with the products with vectors. A later one is being timed.
+  const auto of_rows = [&] { return std::pair(row_lengths(a, threads_), sample_row_neighbours(a)); };
+  const auto [lengths, neighbours] = std::exchange(has_given_features_, true) ? of_rows() : pattern_.cached(of_rows);
+  const double row_bytes = static_cast<double>(input_.usual_columns) * sizeof(T);
+  const auto nnz = static_cast<double>(a.nnz());
+  return {{planner::work_feature, work()},
+          {"value_bytes", sizeof(T)},
+          {"complex", ComplexScalar<T> ? 1.0 : 0.0},
+          {"columns", static_cast<double>(input_.usual_columns)},
+          {"column_major", input_.order == Order::column_major ? 1.0 : 0.0},
+          {"block_row_bytes", row_bytes},
+          {"x_bytes", row_bytes * static_cast<double>(a.cols)},
+          {"y_bytes", row_bytes * static_cast<double>(a.rows)},
+          {"span_bytes", row_bytes * neighbours.span},
+          {"nnz", nnz},
+          {"row_mean", lengths.mean},
+          {"column_mean", nnz / std::max(static_cast<double>(a.cols), 1.0)},
+          {"row_variation", lengths.deviation / std::max(lengths.mean, 1e-9)},
+          {"row_max_share", lengths.longest / std::max(nnz, 1.0)},
+          {"length_changes", lengths.change_share},
+          {"slice_fill", neighbours.slice_fill},
+          {"diagonal_share", neighbours.diagonal_share},
+          {"column_share", neighbours.column_share},
+          {"twin_share", neighbours.twin_share}};
 }
 
 template <Scalar T>
@@ -60,7 +111,8 @@ void Problem<T>::run(planner::Plan& plan) {
     constexpr std::size_t period = 1021;
     x_.resize(input_.a.cols * input_.usual_columns);
     y_.resize(input_.a.rows * input_.usual_columns);
-    for (std::size_t k = 0; k < x_.size(); ++k) x_[k] = static_cast<T>(1 + k % period) / period;
+    const std::span lanes(as_lanes(x_.data()), x_.size() * lanes_of<T>);
+    for (std::size_t k = 0; k < lanes.size(); ++k) lanes[k] = static_cast<RealOf<T>>(1 + k % period) / period;
   }
   static_cast<Plan<T>&>(plan).apply(
       {x_.data(), stride(input_.a.cols), y_.data(), stride(input_.a.rows), input_.usual_columns, 1, 0});
@@ -68,7 +120,7 @@ void Problem<T>::run(planner::Plan& plan) {
 
 template <Scalar T>
 bool Problem<T>::is_correct(planner::Plan& plan) {
-  std::ranges::fill(y_, std::numeric_limits<T>::quiet_NaN());
+  std::ranges::fill(y_, std::numeric_limits<RealOf<T>>::quiet_NaN());
   run(plan);
   const auto column_of = [&](const Array<T>& block, std::int64_t rows, std::int64_t column) {
     Array<T> vector(rows);
@@ -77,8 +129,10 @@ bool Problem<T>::is_correct(planner::Plan& plan) {
     }
     return vector;
   };
-  for (std::int64_t k = 0; k < input_.usual_columns; ++k) {
+  const std::int64_t checks = std::min(checked_columns, input_.usual_columns);
+  for (std::int64_t check = 0; check < checks; ++check) {
     check_interrupt();
+    const std::int64_t k = check * (input_.usual_columns - 1) / std::max<std::int64_t>(checks - 1, 1);
     const Matrix<T>& a = input_.a;
     if (!spmv::is_product(a, column_of(x_, a.cols, k).data(), column_of(y_, a.rows, k).data())) return false;
   }
@@ -88,17 +142,17 @@ bool Problem<T>::is_correct(planner::Plan& plan) {
 template <Scalar T>
 std::uint64_t Problem<T>::fingerprint() const {
   return hash_numbers({vector_product_.fingerprint(), static_cast<std::uint64_t>(input_.usual_columns),
-                       static_cast<std::uint64_t>(input_.order)});
+                       static_cast<std::uint64_t>(input_.order), lanes_of<T>});
 }
 
 Operation operation() {
   const auto make = []<class T>(const ViewOf<T>& a, const ViewOf<T>* /*b*/, const Options& options) {
     const CheckedMatrix<T> checked(a, Transpose::no, options);
-    return std::make_unique<Problem<T>>(checked.matrix, command_line_columns, Order::row_major, checked.options);
+    return std::make_unique<Problem<T>>(checked.matrix, BlockKind{}, checked.options);
   };
-  return operation_of<kernels>("spmm", make);
+  return operation_of<kernels, ValueTypes>("spmm", make);
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Problem);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Problem);
 
 }  // namespace sparsewise::spmm

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/spmm/block_kind.hpp"
 #include "ops/spmm/kernel.hpp"
 #include "ops/spmv/problem.hpp"
 
@@ -7,10 +8,11 @@ namespace sparsewise::spmm {
 
 /// A sparse matrix times a dense block, as the planner sees it.
 template <Scalar T>
-class Problem final : public planner::Problem, public planner::Recognisable {
+class Problem final : public planner::Problem, public planner::Recognisable, public TakesBlocks {
  public:
-  Problem(SharedMatrix<T> a, std::int64_t columns, Order order, const Options& options);
+  Problem(const SharedMatrix<T>& a, const BlockKind& blocks, const Options& options);
 
+  void set_blocks(const BlockKind& kind) override;
   [[nodiscard]] planner::Outline outline() const override;
   Features features() override;
   std::unique_ptr<planner::Plan> build(std::size_t kernel, const Resources& resources) override;
@@ -20,14 +22,17 @@ class Problem final : public planner::Problem, public planner::Recognisable {
 
  private:
   [[nodiscard]] std::int64_t stride(std::int64_t rows) const;
+  [[nodiscard]] double work() const;
 
   spmv::Problem<T> vector_product_;  // The same matrix times one vector.
+  const SharedPattern& pattern_;
   Input<T> input_;
+  int threads_;
+  bool has_given_features_ = false;
   Array<T> x_;  // Made on the first run.
   Array<T> y_;
 };
 
-/// The command line plans for eight columns in row-major order.
 Operation operation();
 
 }  // namespace sparsewise::spmm

@@ -1,7 +1,6 @@
 #include <sparsewise/error.hpp>
 #include <sparsewise/spmm.hpp>
 
-#include "base/memory.hpp"
 #include "base/text.hpp"
 #include "matrix/block.hpp"
 #include "ops/planned.hpp"
@@ -19,49 +18,45 @@ void scale(T* y, BlockShape shape, T beta) {
   }
 }
 
-template <class T>
-void check_columns(std::int64_t rows, std::int64_t cols, std::int64_t columns) {
-  if (columns < 1 || columns > max_dimension) {
-    throw Error(ErrorCode::invalid_argument, concat("columns is ", columns, "; use 1 to ", max_dimension));
-  }
-  require_memory((static_cast<double>(rows) + static_cast<double>(cols)) * static_cast<double>(columns) * sizeof(T),
-                 concat("blocks of ", columns, " columns"));
-}
-
 template <Scalar T>
 class CpuSpmm final : public HostEngine<detail::Engine<T>, spmm::Plan<T>> {
  public:
   CpuSpmm(const SharedMatrix<T>& a, std::int64_t columns, Order order, const Options& options,
           const Stopwatch& started = {})
-      : CpuSpmm::HostEngine(a, options), columns_(columns), order_(order) {
-    check_columns<T>(a.rows, a.cols, columns);
+      : CpuSpmm::HostEngine(a, options), blocks_{columns, order} {
     this->choose(a, started);
   }
 
-  void apply(const BlockView<const T>& x, const BlockView<T>& y, T alpha, T beta) const {
-    if (x.order != order_ || y.order != order_) {
-      throw Error(ErrorCode::invalid_argument, concat("the plan is for ", name_of(order_), " blocks, but ",
-                                                      x.order != order_ ? "X" : "Y", " is not"));
+  template <class X>
+  void apply(const BlockView<const X>& x, const BlockView<X>& y, X alpha, X beta) const {
+    if (x.order != blocks_.order || y.order != blocks_.order) {
+      throw Error(ErrorCode::invalid_argument, concat("the plan is for ", name_of(blocks_.order), " blocks, but ",
+                                                      x.order != blocks_.order ? "X" : "Y", " is not"));
     }
     const BlockShape x_shape = checked_block("X", x, this->pattern().cols, x.cols);
     const BlockShape y_shape = checked_block("Y", y, this->pattern().rows, x.cols);
-    if (blocks_overlap<T>(x.values.data(), x_shape, y.values.data(), y_shape)) {
+    if (blocks_overlap<X>(x.values.data(), x_shape, y.values.data(), y_shape)) {
       throw Error(ErrorCode::invalid_argument, "X and Y overlap; give the product a block of its own");
     }
     if (y_shape.extent() == 0) return;
-    if (alpha == 0 || x_shape.extent() == 0) return scale(y.values.data(), y_shape, beta);
-    this->plan().apply({x.values.data(), x_shape.stride, y.values.data(), y_shape.stride, x.cols, alpha, beta});
+    if (alpha == X{0} || x_shape.extent() == 0) return scale(y.values.data(), y_shape, beta);
+    const spmm::Operands<X> operands{
+        x.values.data(), x_shape.stride, y.values.data(), y_shape.stride, x.cols, alpha, beta};
+    if constexpr (ComplexScalar<X>) {
+      this->plan().apply_complex(operands);
+    } else {
+      this->plan().apply(operands);
+    }
   }
 
  private:
   [[nodiscard]] std::unique_ptr<planner::Problem> problem(const SharedMatrix<T>& a,
                                                           const Options& options) const override {
-    return std::make_unique<spmm::Problem<T>>(a, columns_, order_, options);
+    return std::make_unique<spmm::Problem<T>>(a, blocks_, options);
   }
   void update_kernel(const SharedMatrix<T>& a) override { this->plan().update_values(a); }
 
-  std::int64_t columns_;
-  Order order_;
+  spmm::BlockKind blocks_;
 };
 
 }  // namespace
@@ -83,6 +78,12 @@ void Spmm<T>::apply(const BlockView<const T>& x, const BlockView<T>& y, T alpha,
   this->template engine<CpuSpmm<T>>().apply(x, y, alpha, beta);
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Spmm);
+template <Scalar T>
+void Spmm<T>::apply_complex(const BlockView<const Complex>& x, const BlockView<Complex>& y, Complex alpha,
+                            Complex beta) const {
+  this->template engine<CpuSpmm<T>>().apply(x, y, alpha, beta);
+}
+
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Spmm);
 
 }  // namespace sparsewise

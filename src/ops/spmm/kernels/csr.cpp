@@ -14,36 +14,33 @@ namespace sparsewise::spmm::HWY_NAMESPACE {
 namespace {
 
 template <class T>
-constexpr int widest = std::min(8 * vector_lanes<T>, 64);
+constexpr int widest = std::min(lanes_for_sums<T>(8), widest_strip);
 
-// About two kilobytes of X are on their way at any time.
-template <class T, int Width>
-constexpr std::int64_t entries_ahead = std::max<std::int64_t>(4, 32 / ceil_div(Width, line_lanes<T>));
-
-template <int Width, bool Far, class T>
-HWY_NOINLINE void multiply_rows(const Matrix<T> a, Range window, const Strip<T> strip) {
-  using Lanes = Pack<T, Width>;
+template <class Sums, class T>
+HWY_NOINLINE void multiply_rows(const Matrix<T> a, Range window, const Strip<RealOf<T>> strip) {
   // One sum would wait for its own additions.
-  constexpr int chains = std::max<int>(1, 4 / ceil_div(Width, vector_lanes<T>));
+  constexpr int chains = std::max(1, 4 / Sums::vectors);
+  // About two kilobytes of X are on their way at any time.
+  constexpr std::int64_t entries_ahead = std::max(4, 32 / Sums::lines);
   const std::int64_t last = a.nnz() - 1;
-  const auto add = [&](Lanes& sums, std::int64_t entry) HWY_ATTR {
-    if constexpr (Far) fetch_row<Width>(strip, a.col_idx[std::min(entry + entries_ahead<T, Width>, last)]);
-    sums.add_product(Lanes::all(a.values[entry]), Lanes::load(strip.x + a.col_idx[entry] * strip.x_stride));
+  const auto add = [&](Sums& sums, std::int64_t entry) HWY_ATTR {
+    if (Sums::fetches(strip)) Sums::fetch(strip, a.col_idx[std::min(entry + entries_ahead, last)]);
+    sums.add_product(a.values[entry], Sums::load(strip, a.col_idx[entry]));
   };
   std::int64_t entry = a.row_ptr[window.begin];
   for (std::int64_t row = window.begin; row < window.end; ++row) {
     const std::int64_t end = a.row_ptr[row + 1];
-    Lanes sums[chains];
-    sums[0] = Lanes::zero();
+    Sums sums[chains];
+    sums[0].clear();
     if (chains > 1 && end - entry >= 2 * chains) {
-      for (int k = 1; k < chains; ++k) sums[k] = Lanes::zero();
+      for (int k = 1; k < chains; ++k) sums[k].clear();
       for (; entry + chains <= end; entry += chains) {
         for (int k = 0; k < chains; ++k) add(sums[k], entry + k);
       }
       for (int k = 1; k < chains; ++k) sums[0].add(sums[k]);
     }
     for (; entry < end; ++entry) add(sums[0], entry);
-    write_row(strip, row - window.begin, sums[0]);
+    sums[0].write(strip, row - window.begin);
   }
 }
 
@@ -59,22 +56,16 @@ class PlainCsr final : public WindowPlan<T> {
   [[nodiscard]] std::size_t bytes() const override { return this->shared_bytes() + values_.bytes(); }
 
  private:
-  void multiply(int /*part*/, Range window, int width, const Strip<T>& strip) const override {
+  void multiply(int /*part*/, Range window, const Strip<RealOf<T>>& strip) const override {
     const Matrix<T> a{a_, values_.data()};
-    with_width<widest<T>>(width, [&]<int Width>() HWY_ATTR {
-      if (Width >= line_lanes<T> && strip.far) {
-        multiply_rows<Width, Width >= line_lanes<T>>(a, window, strip);
-      } else {
-        multiply_rows<Width, false>(a, window, strip);
-      }
-    });
+    with_sums<T, widest<T>>(strip.width, [&]<class Sums>() HWY_ATTR { multiply_rows<Sums>(a, window, strip); });
   }
 
   Pattern a_;
   KeptValues<T> values_;
 };
 
-Kernel::Builders builders() { return Kernel::of<RealTypes, PlainCsr>(); }
+Kernel::Builders builders() { return Kernel::of<ValueTypes, PlainCsr>(); }
 
 }  // namespace
 }  // namespace sparsewise::spmm::HWY_NAMESPACE

@@ -25,49 +25,57 @@ constexpr int most_vectors = 2;
 #endif
 
 template <class T>
-constexpr int widest = most_vectors * vector_lanes<T>;
+constexpr int widest = lanes_for_sums<T>(most_vectors);
 
-template <class T, int Width, bool Far>
+template <class T, class Sums>
 class Runner {
  public:
-  HWY_INLINE Runner(const Column* indices, const T* values, const Strip<T>& strip)
+  HWY_INLINE Runner(const Column* indices, const T* values, const Strip<RealOf<T>>& strip)
       : indices_(indices), values_(values), strip_(strip) {}
 
   template <int Height>
   HWY_INLINE void run(const Task& task) {
-    Lanes sums[Height];
-    for (Lanes& sum : sums) sum = Lanes::zero();
+    Sums sums[Height];
+#pragma GCC unroll 4
+    for (Sums& sum : sums) sum.clear();
     for (Column step = task.shared; step > 0; --step) {
-      const Lanes x = next_row();
-      for (Lanes& sum : sums) sum.add_product(Lanes::all(*values_++), x);
+      fetch_ahead(1);
+      const typename Sums::Row x = next_row();
+#pragma GCC unroll 4
+      for (Sums& sum : sums) sum.add_product(*values_++, x);
     }
     for (Column step = task.abreast; step > 0; --step) {
-      for (Lanes& sum : sums) sum.add_product(Lanes::all(*values_++), next_row());
+      fetch_ahead(Height);
+#pragma GCC unroll 4
+      for (Sums& sum : sums) sum.add_product(*values_++, next_row());
     }
 #pragma GCC unroll 4
     for (int lane = 0; lane < Height; ++lane) {
-      for (Column step = task.extra[lane]; step > 0; --step) sums[lane].add_product(Lanes::all(*values_++), next_row());
-      write_row(strip_, task.rows[lane], sums[lane]);
+      for (Column step = task.extra[lane]; step > 0; --step) {
+        fetch_ahead(1);
+        sums[lane].add_product(*values_++, next_row());
+      }
+      sums[lane].write(strip_, task.rows[lane]);
     }
   }
 
  private:
-  using Lanes = Pack<T, Width>;
-
-  HWY_INLINE Lanes next_row() {
-    if constexpr (Far) fetch_row<Width>(strip_, indices_[groups::most_ahead / ceil_div(Width, line_lanes<T>)]);
-    return Lanes::load(strip_.x + *indices_++ * strip_.x_stride);
+  HWY_INLINE void fetch_ahead(int rows) const {
+    if (!Sums::fetches(strip_)) return;
+    for (int k = 0; k < rows; ++k) Sums::fetch(strip_, indices_[groups::most_ahead / Sums::lines + k]);
   }
+
+  HWY_INLINE typename Sums::Row next_row() { return Sums::load(strip_, *indices_++); }
 
   const Column* indices_;
   const T* values_;
-  const Strip<T> strip_;
+  const Strip<RealOf<T>> strip_;
 };
 
-template <int Width, bool Far, class T>
+template <class Sums, class T>
 HWY_NOINLINE void run_tasks(std::span<const Task> tasks, const Column* indices, const T* values,
-                            const Strip<T>& strip) {
-  Runner<T, Width, Far> runner(indices, values, strip);
+                            const Strip<RealOf<T>>& strip) {
+  Runner<T, Sums> runner(indices, values, strip);
   for (const Task& task : tasks) {
     if (task.height == 4) {
       runner.template run<4>(task);
@@ -107,25 +115,20 @@ class Groups final : public WindowPlan<T> {
     [[nodiscard]] std::size_t bytes() const { return streams.bytes() + bytes_of(values); }
   };
 
-  void multiply(int part, Range window, int width, const Strip<T>& strip) const override {
+  void multiply(int part, Range window, const Strip<RealOf<T>>& strip) const override {
     const groups::Streams& streams = packed_[part].streams;
     const groups::WindowStart* start = &streams.windows[(window.begin - streams.rows.begin) / window_rows];
     const std::span tasks(streams.tasks.data() + start[0].task, streams.tasks.data() + start[1].task);
     const Column* indices = streams.indices.data() + start->index;
     const T* values = packed_[part].values.data() + start->value;
-    with_width<widest<T>>(width, [&]<int Width>() HWY_ATTR {
-      if (Width >= line_lanes<T> && strip.far) {
-        run_tasks<Width, Width >= line_lanes<T>>(tasks, indices, values, strip);
-      } else {
-        run_tasks<Width, false>(tasks, indices, values, strip);
-      }
-    });
+    with_sums<T, widest<T>>(strip.width,
+                            [&]<class Sums>() HWY_ATTR { run_tasks<Sums>(tasks, indices, values, strip); });
   }
 
   std::vector<Packed> packed_;
 };
 
-Kernel::Builders builders() { return Kernel::of<RealTypes, Groups>(); }
+Kernel::Builders builders() { return Kernel::of<ValueTypes, Groups>(); }
 
 }  // namespace
 }  // namespace sparsewise::spmm::HWY_NAMESPACE

@@ -22,26 +22,39 @@ class Vectors final : public Plan<T> {
   }
 
   void apply(const Operands<T>& operands) const override {
-    parallel_for(column_threads_, [this, operands](int part) {
-      const Range own = share(operands.columns, part, column_threads_);
-      for (std::int64_t k = own.begin; k < own.end; ++k) {
-        check_interrupt();
-        product_->apply(
-            {operands.x + k * operands.x_stride, operands.y + k * operands.y_stride, operands.alpha, operands.beta});
-      }
-    });
+    for_each_column(operands, [this](const spmv::Operands<T>& column) { product_->apply(column); });
+  }
+
+  void apply_complex(const Operands<std::complex<RealOf<T>>>& operands) const override {
+    if constexpr (ComplexScalar<T>) {
+      apply(operands);
+    } else {
+      for_each_column(operands, [this](const auto& column) { product_->apply_complex(column); });
+    }
   }
 
   void update_values(const Matrix<T>& a) override { product_->update_values(a); }
   [[nodiscard]] std::size_t bytes() const override { return product_->bytes(); }
 
  private:
+  template <class X, class Multiply>
+  void for_each_column(const Operands<X>& operands, const Multiply& multiply) const {
+    parallel_for(column_threads_, [this, operands, multiply](int part) {
+      const Range own = share(operands.columns, part, column_threads_);
+      for (std::int64_t k = own.begin; k < own.end; ++k) {
+        check_interrupt();
+        multiply(spmv::Operands<X>{operands.x + k * operands.x_stride, operands.y + k * operands.y_stride,
+                                   operands.alpha, operands.beta});
+      }
+    });
+  }
+
   int column_threads_ = 1;
   std::unique_ptr<spmv::Plan<T>> product_;
 };
 
 }  // namespace
 
-Kernel vectors_kernel() { return {{"vectors"}, Kernel::of<RealTypes, Vectors>}; }
+Kernel vectors_kernel() { return {{"vectors"}, Kernel::of<ValueTypes, Vectors>}; }
 
 }  // namespace sparsewise::spmm
