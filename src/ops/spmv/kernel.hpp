@@ -24,6 +24,7 @@ struct Operands {
   [[nodiscard]] bool reads_y() const { return beta != T{0}; }
   /// Whether alpha has to be applied. A real product costs less than the test.
   [[nodiscard]] bool scales() const { return RealScalar<T> || alpha != T{1}; }
+  [[nodiscard]] bool is_plain() const { return !scales() && !reads_y(); }
   [[nodiscard]] T scaled(T sum) const { return scales() ? alpha * sum : sum; }
 
   /// Finishes a row whose products add up to `sum`.

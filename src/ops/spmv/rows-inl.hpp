@@ -147,21 +147,26 @@ HWY_INLINE void write_any_pack(const Operands<T>& operands, std::int64_t row, st
 }
 
 template <class T>
-HWY_NOINLINE void write_unusual_pack(const Operands<T> operands, std::int64_t row, std::int64_t count,
-                                     const Pack<T>& sums) {
+HWY_NOINLINE void write_unusual_pack(const Operands<T>& operands, std::int64_t row, std::int64_t count, Pack<T> sums) {
   write_any_pack(operands, row, count, sums);
 }
 
 /// Finishes up to a pack of consecutive rows. Complex alpha and beta take too much code to be copied into every loop.
 template <class T>
-HWY_INLINE void write_pack(const Operands<T>& operands, std::int64_t row, std::int64_t count, Pack<T> sums) {
+HWY_INLINE void write_pack(const Operands<T>& operands, std::int64_t row, std::int64_t count, Pack<T> sums,
+                           [[maybe_unused]] bool is_plain) {
   if constexpr (RealScalar<T>) {
     write_any_pack(operands, row, count, sums);
-  } else if (count >= pack_width && !operands.scales() && !operands.reads_y()) {
+  } else if (count >= pack_width && is_plain) {
     sums.store(operands.y + row);
   } else {
     write_unusual_pack(operands, row, count, sums);
   }
+}
+
+template <class T>
+HWY_INLINE void write_pack(const Operands<T>& operands, std::int64_t row, std::int64_t count, const Pack<T>& sums) {
+  write_pack(operands, row, count, sums, operands.is_plain());
 }
 
 }  // namespace sparsewise::spmv::HWY_NAMESPACE

@@ -28,6 +28,12 @@ HWY_INLINE void fetch_ahead(const void* stream) {
   __builtin_prefetch(static_cast<const char*>(stream) + bytes);
 }
 
+template <class T>
+HWY_INLINE void fetch_pack_ahead(const T* pack) {
+  constexpr int line = 64 / sizeof(T);
+  for (int lane = 0; lane < pack_width; lane += line) fetch_ahead(pack + lane);
+}
+
 template <class V>
 HWY_INLINE Pack<V> load_packed(const RealOf<V>* from) {
   if constexpr (ComplexScalar<V>) {
@@ -50,8 +56,7 @@ class InTurn {
   HWY_INLINE Pack<V> operator[](std::int64_t pack) const { return load_packed<V>(at_ + pack * pack_size<V>); }
   HWY_INLINE void skip(std::int64_t packs) { at_ += packs * pack_size<V>; }
   HWY_INLINE void fetch_ahead_of(std::int64_t pack) const {
-    constexpr int line = 64 / sizeof(RealOf<V>);
-    for (int part = 0; part < pack_size<V>; part += line) fetch_ahead(at_ + pack * pack_size<V> + part);
+    fetch_pack_ahead(reinterpret_cast<const V*>(at_) + pack * pack_width);
   }
 
  private:
@@ -85,16 +90,22 @@ struct Output {
   using V = typename Place::Value;
 
   HWY_INLINE void write(std::int64_t row, std::int64_t count, Pack<X> sums) const {
-    if (Place::is_coded && row < apart.end) {
-      sums.add_padded_product(InTurn<V>(main_diagonal)[(row - apart.begin) / pack_width],
-                              Pack<X>::load(operands.x + row));
+    if constexpr (Place::is_coded) {
+      // With no stream of values to wait for, these are what comes from memory.
+      fetch_pack_ahead(operands.y + row);
+      if (row < apart.end) {
+        const InTurn<V> diagonal(main_diagonal + (row - apart.begin) * (pack_size<V> / pack_width));
+        diagonal.fetch_ahead_of(0);
+        sums.add_padded_product(diagonal[0], Pack<X>::load(operands.x + row));
+      }
     }
-    write_pack(operands, row, count, sums);
+    write_pack(operands, row, count, sums, is_plain);
   }
 
   Operands<X> operands;
   const RealOf<V>* main_diagonal;
   Range apart;
+  bool is_plain = operands.is_plain();
 };
 
 // The sums of one twin, whose packs lie between those of the others.
@@ -131,6 +142,8 @@ class Runner {
 
  private:
   using Out = Output<Place, X>;
+  // A loop copies a real one into registers. A complex one is too large to copy for each batch.
+  using LocalOut = std::conditional_t<RealScalar<X>, const Out, const Out&>;
   static constexpr bool has_own_loops = RealScalar<X> || HWY_TARGET != HWY_SCALAR;
 
   HWY_INLINE Runner(const Layout& layout, const Values<Real>& values, const Operands<X>& operands, X* buffer)
@@ -161,13 +174,14 @@ class Runner {
   // Slices that go together share their offsets, and their sums do not wait for one another.
   // Memory is faster with one stream.
   HWY_NOINLINE void diagonal(const Batch& batch) {
-    const Out out = out_;
+    LocalOut out = out_;
     const std::span<const Column> offsets(offsets_, batch.steps);
     std::int64_t row = batch.row;
     offsets_ += batch.steps;
     if constexpr (Place::is_coded) {
       Place values = values_;
       for (int left = batch.slices; left > 0; --left, values.skip(batch.steps), row += pack_width) {
+        if (!offsets.empty()) fetch_pack_ahead(out.operands.x + (row + offsets.back()));
         diagonal<1>(out, offsets, &values, row);
       }
       values_ = values;
@@ -203,7 +217,7 @@ class Runner {
   }
 
   template <class Start>
-  static HWY_NOINLINE void masked_diagonals(const Out out, std::span<const Column> offsets,
+  static HWY_NOINLINE void masked_diagonals(LocalOut out, std::span<const Column> offsets,
                                             std::span<const Start> starts, std::int64_t row) {
     for (const Start& start : starts) {
       const Place values(start);
@@ -217,7 +231,7 @@ class Runner {
   }
 
   HWY_NOINLINE void collect(const Batch& batch) {
-    const Out out = out_;
+    LocalOut out = out_;
     const X* buffer = buffer_;
     const std::uint16_t* slots = slots_;
     const std::int64_t end = std::min(batch.row + std::int64_t{batch.slices} * pack_width, end_row_);
@@ -268,8 +282,9 @@ class Runner {
 
   template <class Index>
   HWY_NOINLINE void in_order(const Batch& batch, const X* x, const Index*& indices) {
+    LocalOut out = out_;
     std::int64_t row = batch.row;
-    each_slice<1>(batch, x, indices, [&row, out = out_, end = end_row_](const Pack<X>& sums) HWY_ATTR {
+    each_slice<1>(batch, x, indices, [&row, &out, end = end_row_](const Pack<X>& sums) HWY_ATTR {
       out.write(row, end - row, sums);
       row += pack_width;
     });
