@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <sparsewise/block.hpp>
 #include <sparsewise/csr.hpp>
+#include <sparsewise/options.hpp>
 #include <type_traits>
 
 namespace sparsewise {
@@ -49,5 +51,21 @@ void multiply(const CsrView<V, I>& a, Transpose transpose, const std::type_ident
               const BlockView<T>& y, std::type_identity_t<T> alpha = 1, std::type_identity_t<T> beta = 0) {
   detail::multiply_block(a, transpose, x, y, alpha, beta);
 }
+
+/// Which entries of each row of a product to keep. Zeros and NaNs never are.
+struct Largest {
+  /// At most so many, by value and not by magnitude. Of equal values, those in the lower columns.
+  std::optional<std::int64_t> top_k{};
+  /// Only values above this, once it is rounded to their type.
+  std::optional<double> threshold{};
+  /// Order each row by falling value, instead of by rising column.
+  bool largest_first = false;
+};
+
+/// The largest entries of each row of A B, without ever storing the whole product. The result is the same for any
+/// number of threads. Of the options it reads `threads`, and `memory_limit`, which bounds the result's entries.
+template <RealScalar T, Index I>
+Csr<T, I> multiply_largest(const CsrView<T, I>& a, const CsrView<T, I>& b, const Largest& wanted,
+                           const Options& options = {});
 
 }  // namespace sparsewise
