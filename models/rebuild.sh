@@ -19,6 +19,8 @@ fi
 [[ $operation != complex_* ]] || measuring+=(--values phases)
 if (($#)); then
   "$sparsewise" measure --op "${operation#complex_}" --restart --output "$models/$operation.csv" "$@" "${measuring[@]}"
+  # Values with no imaginary parts, and those that repeat, have forms of their own.
+  [[ $operation != complex_spmv ]] || "$sparsewise" measure --values complex --output "$models/$operation.csv" "$@" "$generated"
 fi
 features=() # A table may hold features that are too dear for planning; OPERATION.features lists the others.
 [[ ! -f $models/$operation.features ]] || read -ra features <<<"--features $(<"$models/$operation.features")"

@@ -1,9 +1,14 @@
 // The conformance suite for complex matrices, and what is particular to them.
 #include <gmock/gmock.h>
 
+#include <filesystem>
+#include <fstream>
 #include <set>
 
+#include "generate/phases.hpp"
+#include "ops/models.hpp"
 #include "spmv/promises.hpp"
+#include "support/scratch_file.hpp"
 
 namespace sparsewise::test {
 namespace {
@@ -172,6 +177,46 @@ TEST(ComplexSpmv, ARealPlanChecksComplexVectorsAndSkipsXForAZeroAlpha) {
   EXPECT_THAT([&] { plan.apply(x, x); }, ThrowsMessage<Error>(HasSubstr("overlap")));
   x.resize(3);
   EXPECT_THAT([&] { plan.apply(x, y); }, ThrowsMessage<Error>(HasSubstr("one for each column")));
+}
+
+TEST(ComplexSpmv, TheBuiltInModelKnowsEveryKernelAndPacksOnlyForManyCalls) {
+  const Csr<Complex> a = matrix_with<Complex, int>(spin_chain(14), Values::few);
+  const Report many = Spmv<Complex>(a.view(), {.effort = Effort::predict, .threads = 2}).report();
+  for (const Report::Candidate& candidate : many.candidates) EXPECT_TRUE(candidate.predicted) << candidate.kernel;
+  EXPECT_THAT(many.kernel, testing::AnyOf("mixed", "sell"));
+  const Report once = Spmv<Complex>(a.view(), {.expected_calls = 1, .effort = Effort::predict}).report();
+  EXPECT_THAT(once.kernel, testing::AnyOf("csr", "merge"));
+}
+
+TEST(ComplexSpmv, NoRealModelOrSavedChoiceIsUsed) {
+  const Shape shape = spin_chain(6);
+  const Csr<ComplexFloat> a = matrix_of<ComplexFloat, int>(shape);
+  const ScratchFile file;
+  std::ofstream(file.path(), std::ios::binary) << models::spmv.bytes;
+  const Options with_model{.model = file.path()};
+  EXPECT_THAT([&] { Spmv<ComplexFloat>(a.view(), with_model); }, ThrowsMessage<Error>(HasSubstr("not complex_spmv")));
+
+  // A double has the size of a complex float.
+  const Options saving{.effort = Effort::exhaustive, .threads = 1, .saved_choices = file.path() + "-choices"};
+  const Spmv<double> real(matrix_of<double, int>(shape).view(), saving);
+  EXPECT_THAT(Spmv<ComplexFloat>(a.view(), saving).report().reason, HasSubstr("every kernel was timed"));
+  EXPECT_THAT(Spmv<ComplexFloat>(a.view(), saving).report().reason, HasSubstr("the saved choice"));
+  std::filesystem::remove_all(saving.saved_choices);
+}
+
+TEST(ComplexSpmv, PhasesMakeASymmetricMatrixHermitianWithTheSameMagnitudes) {
+  const Csr<double> a = matrix_with<double, int>(spin_chain(8), Values::few);
+  const Csr<Complex> turned = with_phases(a);
+  std::set<double> imaginary_parts;
+  for (std::int64_t row = 0; row < a.rows; ++row) {
+    for (int k = a.row_ptr[row]; k < a.row_ptr[row + 1]; ++k) {
+      const auto image = std::find(a.col_idx.begin() + a.row_ptr[a.col_idx[k]], a.col_idx.end(), row);
+      EXPECT_EQ(turned.values[k], std::conj(turned.values[image - a.col_idx.begin()]));
+      EXPECT_NEAR(std::abs(turned.values[k]), std::abs(a.values[k]), 1e-14);
+      imaginary_parts.insert(turned.values[k].imag());
+    }
+  }
+  EXPECT_EQ(std::ssize(imaginary_parts), std::ssize(a.values) - a.rows + 1);
 }
 
 TEST(ComplexSpmv, TheGpuIsRefusedByName) {

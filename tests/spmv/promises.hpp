@@ -203,7 +203,7 @@ template <class T, class I>
 void check_all_kernels(const Shape& shape, Values values, const std::vector<int>& thread_counts, Counts& accepted,
                        Values new_values = Values::unrelated) {
   const Promises<T, I> promises(shape, values, new_values);
-  if constexpr (RealScalar<T>) promises.check_single_product();
+  promises.check_single_product();
   for_each_instruction_set([&] {
     EXPECT_TRUE(promises.check({}));
     for (const std::string& kernel : kernels("spmv")) {
