@@ -79,31 +79,43 @@ class ComplexSum {
 };
 
 template <class T, ComplexScalar X>
-HWY_INLINE X dot(const Column* col, const T* values, Range entries, const X* x) {
-  std::int64_t k = entries.begin;
-  X of_packs = 0;
-  // One pack does not repay two horizontal sums.
-  if (entries.size() >= 2 * pack_width) {
-    Pack<X> sums = Pack<X>::zero();
-    for (; k + pack_width <= entries.end; k += pack_width) {
-      sums.add_product(Pack<T>::load(values + k), Pack<X>::gather(x, col + k));
-    }
-    of_packs = sums.sum();
-  }
+HWY_INLINE X short_dot(const Column* col, const T* values, Range entries, const X* x) {
   ComplexSum<T, X> even;
   ComplexSum<T, X> odd;
+  std::int64_t k = entries.begin;
   for (; k + 1 < entries.end; k += 2) {
     even.add_product(values[k], load_pair(x[col[k]]));
     odd.add_product(values[k + 1], load_pair(x[col[k + 1]]));
   }
   if (k < entries.end) even.add_product(values[k], load_pair(x[col[k]]));
   even.add(odd);
-  return of_packs + even.total();
+  return even.total();
+}
+
+template <class T, ComplexScalar X>
+HWY_NOINLINE X long_dot(const Column* col, const T* values, Range entries, const X* x) {
+  Pack<X> sums = Pack<X>::zero();
+  for (; entries.size() >= pack_width; entries.begin += pack_width) {
+    sums.add_product(Pack<T>::load(values + entries.begin), Pack<X>::gather(x, col + entries.begin));
+  }
+  return sums.sum() + short_dot(col, values, entries, x);
+}
+
+template <class T, ComplexScalar X>
+HWY_INLINE X dot(const Column* col, const T* values, Range entries, const X* x) {
+  // Fewer packs do not repay two horizontal sums.
+  return entries.size() >= 2 * pack_width ? long_dot(col, values, entries, x) : short_dot(col, values, entries, x);
 }
 
 template <class T, class X, class Offset>
 HWY_NOINLINE void write_rows(const Offset* row_ptr, const Column* col, const T* values, Range rows,
                              const Operands<X> operands) {
+  if (ComplexScalar<X> && operands.is_plain()) {
+    for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+      operands.y[row] = dot(col, values, {row_ptr[row], row_ptr[row + 1]}, operands.x);
+    }
+    return;
+  }
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     operands.write(row, dot(col, values, {row_ptr[row], row_ptr[row + 1]}, operands.x));
   }

@@ -9,6 +9,7 @@
 #define SPARSEWISE_SPMV_LOOPS_INL
 #endif
 
+#include "base/interleaved-inl.hpp"
 #include "ops/spmv/rows-inl.hpp"
 #include "ops/spmv/slices/plan.hpp"
 
@@ -20,6 +21,7 @@ using slices::Layout;
 using slices::pack_size;
 using slices::Shape;
 using slices::Values;
+using sparsewise::HWY_NAMESPACE::Interleaved;
 using sparsewise::HWY_NAMESPACE::StepIndices;
 
 // The processor's own prefetching stops at each page, and falls behind while it waits for x.
@@ -144,6 +146,7 @@ class Runner {
   using Out = Output<Place, X>;
   // A loop copies a real one into registers. A complex one is too large to copy for each batch.
   using LocalOut = std::conditional_t<RealScalar<X>, const Out, const Out&>;
+  static constexpr bool is_mixed = !std::same_as<typename Place::Value, X>;
   static constexpr bool has_own_loops = RealScalar<X> || HWY_TARGET != HWY_SCALAR;
 
   HWY_INLINE Runner(const Layout& layout, const Values<Real>& values, const Operands<X>& operands, X* buffer)
@@ -189,7 +192,13 @@ class Runner {
       const Real* const* values = diagonal_slices_;
       const Real* const* end = values + batch.slices;
       diagonal_slices_ = end;
-      if constexpr (!Far) {
+      if constexpr (is_mixed && has_own_loops) {
+        constexpr int vectors_of_sums = 8;
+        constexpr int together = std::clamp<int>(vectors_of_sums * HWY_MAX_BYTES / (pack_width * sizeof(X)), 2, 4);
+        for (; end - values >= together; values += together, row += together * pack_width) {
+          mixed_diagonal<together>(out, offsets, values, row);
+        }
+      } else if constexpr (!Far) {
         for (; end - values >= 4; values += 4, row += 4 * pack_width) diagonal<4>(out, offsets, values, row);
         for (; end - values >= 2; values += 2, row += 2 * pack_width) diagonal<2>(out, offsets, values, row);
       }
@@ -214,6 +223,36 @@ class Runner {
     }
     if (HWY_UNLIKELY(any_nan(sums))) return masked_diagonals(out, offsets, std::span(starts, Slices), row);
     for (int slice = 0; slice < Slices; ++slice) out.write(row + slice * pack_width, pack_width, sums[slice]);
+  }
+
+  // With no gather to hide them, the shuffles that part x and join y would make this slower than two real products.
+  // So the vectors stay as they lie, and each value is doubled instead.
+  template <int Slices>
+  static HWY_INLINE void mixed_diagonal(const Out& out, std::span<const Column> offsets, const Real* const* starts,
+                                        std::int64_t row) {
+    using Numbers = Interleaved<X, pack_width>;
+    const Operands<X>& operands = out.operands;
+    Numbers sums[Slices];
+    for (Numbers& sum : sums) sum = Numbers::zero();
+    for (std::size_t step = 0; step < offsets.size(); ++step) {
+      const X* x = operands.x + (row + offsets[step]);
+      for (int slice = 0; slice < Slices; ++slice, x += pack_width) {
+        const Real* values = starts[slice] + step * pack_width;
+        fetch_ahead(values);
+        sums[slice].add_product(Numbers::load(values), Numbers::load(x));
+      }
+    }
+    Numbers total = sums[0];
+    for (int slice = 1; slice < Slices; ++slice) total.add(sums[slice]);
+    if (HWY_UNLIKELY(!total.is_finite())) return masked_diagonals(out, offsets, std::span(starts, Slices), row);
+    X* y = operands.y + row;
+    for (int slice = 0; slice < Slices; ++slice, y += pack_width) {
+      if (!out.is_plain) {
+        sums[slice].scale(Numbers::all(operands.alpha));
+        if (operands.reads_y()) sums[slice].add_product(Numbers::all(operands.beta), Numbers::load(y));
+      }
+      sums[slice].store(y);
+    }
   }
 
   template <class Start>
