@@ -9,4 +9,7 @@ int own_place();
 /// Binds the calling thread where OpenMP would put this member of a team whose caller is at `callers_place`.
 void bind_to_place(int member, int callers_place);
 
+/// Moves the calling thread to another of its cores, if it has one. The system may move it again at once.
+void leave_current_core();
+
 }  // namespace sparsewise

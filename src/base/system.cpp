@@ -16,6 +16,7 @@
 
 #include "base/memory.hpp"
 #include "base/pages.hpp"
+#include "base/places.hpp"
 #include "base/text.hpp"
 
 #ifdef __linux__
@@ -209,6 +210,16 @@ void bind_to_cores(std::span<const int> cores) {
   sched_setaffinity(0, sizeof set, &set);
 }
 
+void leave_current_core() {
+  cpu_set_t allowed{};
+  const int core = current_core();
+  if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  sched_setaffinity(0, sizeof others, &others);
+  sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 long preemptions_of_thread() {
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);
@@ -255,6 +266,7 @@ bool name_file(int descriptor, const std::string& path) {
 void advise_huge_pages(void* /*memory*/, std::size_t /*bytes*/) {}
 int current_core() { return -1; }
 void bind_to_cores(std::span<const int> /*cores*/) {}
+void leave_current_core() {}
 long preemptions_of_thread() { return 0; }
 double scheduler_tick_seconds() { return 0; }
 void visit_thread_storage(const char* /*name*/, const std::function<void(std::span<const char>)>& /*visit*/) {}

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "base/places.hpp"
 #include "base/system.hpp"
 #include "base/threads.hpp"
 #include "base/waiting.hpp"
@@ -27,6 +28,9 @@ constexpr double lost_core_seconds = 5e-4;
 constexpr double crowded_seconds = 0.03;
 // A member that ends this much later than the caller's may have lost its core, and can have the caller's.
 constexpr double finish_spin_seconds = 2e-4;
+
+// With more threads than cores some must share the caller's, so a worker does not try to leave it again sooner.
+constexpr double settled_seconds = 0.01;
 
 // Workers that are only starting, or waking up, miss fewer calls than this.
 constexpr int telling_missed_calls = 32;
@@ -76,6 +80,7 @@ std::exception_ptr Team::Job::run(int member) const {
 struct alignas(128) Team::Seat {
   std::atomic<std::uint32_t> state = vacant;
   std::atomic<int> core = -1;  // Of the thread that runs the member.
+  std::atomic<int> callers_core = -1;
   Job job;
   bool help_others = false;
   std::exception_ptr failure;
@@ -85,6 +90,7 @@ struct alignas(128) Team::Seat {
   int member = 0;
   pthread_t worker{};
   std::optional<Stopwatch> since_crowded;
+  std::optional<Stopwatch> since_moved;
 
   [[nodiscard]] bool is(State expected) const { return state.load(std::memory_order_acquire) == expected; }
 
@@ -106,6 +112,16 @@ struct alignas(128) Team::Seat {
     std::uint32_t expected = running;
     state.compare_exchange_strong(expected, awaited);
     while (!has_ended()) sleep_while(state, awaited);
+  }
+
+  // While a BLAS spins on the other cores, the system sees no gain in moving a worker off the caller's. There it adds
+  // nothing, whereas beside a spinning thread it gets half a core.
+  void avoid_callers_core() {
+    const int own_core = current_core();
+    if (own_core < 0 || own_core != callers_core.load(std::memory_order_relaxed)) return;
+    if (since_moved && since_moved->seconds() < settled_seconds) return;
+    since_moved.emplace();
+    leave_current_core();
   }
 
   void rouse() {
@@ -154,9 +170,11 @@ std::exception_ptr Team::run(const Job& job) {
 }
 
 void Team::offer(const Job& job) {
+  const int core = current_core();
   for (int member = 1; member < job.members; ++member) {
     Seat& seat = seats_[member];
     seat.job = job;
+    seat.callers_core.store(core, std::memory_order_relaxed);
     // Looking at every seat is dear on many cores, so workers do it only while some of them stay away.
     seat.help_others = missed_calls_ > 0;
     seat.state.store(offered, std::memory_order_release);
@@ -186,6 +204,7 @@ void Team::serve(Seat& own) {
   if (!has_memory_to_start()) return;
   prepare_(own.member);
   while (await_offer(own)) {
+    own.avoid_callers_core();
     if (!own.claim()) continue;
     const int members = own.help_others ? own.job.members : 0;
     own.run_claimed();
