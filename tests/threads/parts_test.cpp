@@ -138,5 +138,13 @@ TEST_F(ProductInPieces, AddsToEachRowOfABlockOnce) {
   }
 }
 
+TEST(PooledNotes, GiveTheSparseProductOfAKernelThatKeepsNone) {
+  const Csr<double> a = convert<double, int>(generate("mesh:rows=40001"));
+  const Csr<double> expected = multiply(a.view(), a.view(), {.kernel = "hybrid", .threads = 1});
+  const Csr<double> c = multiply(a.view(), a.view(), {.kernel = "accumulator", .threads = 4});
+  EXPECT_TRUE(c.row_ptr == expected.row_ptr);
+  EXPECT_TRUE(c.col_idx == expected.col_idx);
+}
+
 }  // namespace
 }  // namespace sparsewise::test

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 #include <sparsewise/error.hpp>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/spgemm/words.cpp"
@@ -68,7 +69,7 @@ class WordRows final : public WordProduct::Rows {
   explicit WordRows(WordProduct& product) : product_(product), a_(product.layout.a), set_(product.layout) {}
 
   void count(const Chunk& chunk, Column* lengths) override {
-    Array<Word>& notes = product_.notes[chunk.index];
+    Array<Word>& notes = fresh_notes_;
     // Neighbouring chunks have about as many words.
     bool noting = make_room(notes, last_notes_ + last_notes_ / 8);
     for (std::int64_t row = chunk.rows.begin; row < chunk.rows.end; ++row) {
@@ -84,10 +85,11 @@ class WordRows final : public WordProduct::Rows {
       entries_ += lengths[row];
     }
     last_notes_ = notes.size();
+    keep_notes(product_.notes[chunk.index]);
   }
 
   void write(const Chunk& chunk, Range rows, ResultPattern& c) override {
-    const Array<Word>& notes = product_.notes[chunk.index];
+    const std::span<const Word> notes = product_.notes[chunk.index].words;
     if (rows.begin == chunk.rows.begin) read_ = 0;
     const Offsets row_ptr = c.pattern().row_ptr;
     const Column* limit = c.col_idx.data() + row_ptr[chunk.rows.end];
@@ -110,6 +112,10 @@ class WordRows final : public WordProduct::Rows {
  private:
   static constexpr int most_spans = 64;
   static constexpr int short_span = 16;
+  // A thread with about sixteen chunks of this many words fills half a huge page.
+  static constexpr std::size_t fewest_pooled_words = 8192;
+  static constexpr std::size_t block_words = (4 << 20) / sizeof(Word);
+  static constexpr int least_pooling_threads = 4;
 
   // Returns the number of words. Those of short rows of B are gathered first, several at a time as in a
   // `Batch`, to be added in one loop.
@@ -169,6 +175,27 @@ class WordRows final : public WordProduct::Rows {
     return true;
   }
 
+  // The chunks of many threads are too small for huge pages, and one thread would take long to free their small ones.
+  HWY_NOINLINE void keep_notes(WordProduct::Notes& kept) {
+    const std::size_t count = fresh_notes_.size();
+    constexpr auto block_bytes = static_cast<std::int64_t>(block_words * sizeof(Word));
+    if (count > room_.size() && count >= fewest_pooled_words && 2 * count <= block_words &&
+        product_.layout.threads >= least_pooling_threads &&
+        noted_bytes_ + block_bytes <= product_.budget.spare(entries_)) {
+      room_ = blocks_.emplace_back(block_words);
+      noted_bytes_ += block_bytes;
+    }
+    if (count > room_.size()) {
+      kept.storage = std::exchange(fresh_notes_, {});
+      kept.words = kept.storage;
+      return;
+    }
+    std::ranges::copy(fresh_notes_, room_.begin());
+    kept.words = room_.first(count);
+    room_ = room_.subspan(count);
+    fresh_notes_.clear();
+  }
+
   WordProduct& product_;
   Pattern a_;
   WordSet set_;
@@ -177,6 +204,9 @@ class WordRows final : public WordProduct::Rows {
     std::uint32_t length;
   } spans_[most_spans];
   Word gathered_[most_spans * short_span + words_at_once] = {};
+  Array<Word> fresh_notes_;
+  std::vector<Array<Word>> blocks_;
+  std::span<Word> room_;  // What is left of the last block.
   std::int64_t entries_ = 0;
   std::int64_t noted_bytes_ = 0;
   std::size_t last_notes_ = 1024;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <sparsewise/array.hpp>
 #include <vector>
 
@@ -29,7 +30,7 @@ Array<std::uint8_t> find_twins(const Pattern& a, int threads);
 /// The pattern of a product, computed from B's rows as words (Deveci, Trott and Rajamanickam, 2018).
 class WordProduct {
  public:
-  /// One thread's part.
+  /// One thread's part. It may hold notes that the others read, so all must last until every chunk is written.
   class Rows {
    public:
     virtual ~Rows() = default;
@@ -44,6 +45,12 @@ class WordProduct {
     std::uint32_t end;
   };
 
+  /// The words of a chunk's first rows as they were counted, as far as the budget lets them be kept.
+  struct Notes {
+    std::span<const Word> words;
+    Array<Word> storage;  ///< Empty if they lie in a block of the thread that counted them.
+  };
+
   /// Declines unless the budget has room, so a kernel books its own workspace first.
   WordProduct(const Layout& operands, Budget& limit);
   [[nodiscard]] std::unique_ptr<Rows> rows();
@@ -53,8 +60,7 @@ class WordProduct {
   Array<std::uint8_t> twins;  ///< Of B.
   Array<Span> spans;
   Array<Word> words;
-  /// For each chunk, the words of its first rows as they were counted, as far as the budget lets them be kept.
-  std::vector<Array<Word>> notes;
+  std::vector<Notes> notes;  ///< For each chunk.
 };
 
 }  // namespace sparsewise::spgemm
