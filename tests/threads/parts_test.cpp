@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <sparsewise/sparsewise.hpp>
 #include <stdexcept>
@@ -62,18 +63,20 @@ TEST(Slab, AFailureEndsItsUse) {
 }
 
 TEST(LargeArrays, FreeingStartsNoThreadsAndLeavesOtherArraysAlone) {
-  constexpr std::size_t bytes = (33 << 20) + 12345;
+  // Large elements, since an unoptimised vector visits each. Above 32 MB, GNU's malloc always maps a block.
+  using Pages = Array<std::array<char, 4096>>;
+  constexpr std::size_t pages = 8501;
   std::thread([] {
-    Bytes(bytes).back() = 1;
+    Pages(pages).back().back() = 1;
     EXPECT_EQ(started_threads(), 1);
     parallel_for(2, [](int /*part*/) {});
-    std::vector<Bytes> arrays(3);
-    for (Bytes& array : arrays) {
-      array.resize(bytes);
-      array.front() = array.back() = 7;
+    std::vector<Pages> arrays(3);
+    for (Pages& array : arrays) {
+      array.resize(pages);
+      array.front().front() = array.back().back() = 7;
     }
-    arrays[1] = Bytes();
-    for (const int kept : {0, 2}) EXPECT_EQ(arrays[kept].front() + arrays[kept].back(), 14);
+    arrays[1] = Pages();
+    for (const int kept : {0, 2}) EXPECT_EQ(arrays[kept].front().front() + arrays[kept].back().back(), 14);
   }).join();
 }
 
