@@ -1,7 +1,7 @@
 """The race from matrix to a true relative residual of 1e-8. `bench/run.sh solve` installs what it needs.
 
 modes:
-  once     the real systems of systems.py, against the best peer for each
+  once     the systems of systems.py, against the best peer for each
   many     50 right-hand sides in turn, against the best peer with its set-up reused
   newton   20 steps with changing values, against the same
   splu     the square matrices with values in --matrices that SciPy's splu solves, against splu
@@ -19,7 +19,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import solve_problems as problems
-from solve_contestants import PYTHON, Contestant, peers, run
+from solve_contestants import PYTHON, Contestant, complex_peers, peers, run
 from solve_jobs import Job, is_symmetric
 from solve_tables import Record, Records, best_peer, is_ours, print_race, print_scaling, seconds_to_solve
 from tools import ROOT
@@ -50,13 +50,15 @@ class Results:
         print(f"{problem}, {contestant}: {record['outcome']}{seconds} {record.get('message', '')}", file=sys.stderr)
 
 
-def contestants_of(options: argparse.Namespace, symmetric: bool) -> dict[str, Contestant]:
+def contestants_of(problem: str, options: argparse.Namespace, symmetric: bool) -> dict[str, Contestant]:
     method = options.method or ("amg" if options.mode == "scaling" else "")
     ours = {f"ours-{options.method}" if options.method else "ours": Contestant(PYTHON, ["ours", method])}
     if options.mode == "scaling":
         field = ours
     elif options.mode == "splu":
         field = {"splu": Contestant(PYTHON, ["splu"])} | ours
+    elif problem in problems.COMPLEX_SYSTEMS:
+        field = ours | complex_peers()
     else:
         field = ours | peers(symmetric, changing=options.mode == "newton")
     return {name: field[name] for pattern in options.only.split(",") for name in field if fnmatch(name, pattern)}
@@ -66,17 +68,17 @@ def race(problem: str, results: Results, options: argparse.Namespace) -> None:
     records = results.of.setdefault(problem, {})
 
     def is_due(name: str) -> bool:
-        unraced = "splu" in records and records["splu"]["outcome"] != "solved"
+        unraced = options.mode == "splu" and "splu" in records and records["splu"]["outcome"] != "solved"
         return (options.again or name not in records) and not (unraced and name != "splu")
 
-    if not any(map(is_due, contestants_of(options, symmetric=True))):
+    if not any(map(is_due, contestants_of(problem, options, symmetric=True))):
         return
     job: Job = problems.job_of(problem, options)
     matrix_bytes = job.a.data.nbytes + job.a.indices.nbytes + job.a.indptr.nbytes
     facts = {"rows": job.a.shape[0], "matrix_bytes": matrix_bytes, "extrapolated": len(job.b) < job.whole_steps}
     with tempfile.TemporaryDirectory() as folder:
         job.write(Path(folder))
-        for name, contestant in contestants_of(options, is_symmetric(job.a)).items():
+        for name, contestant in contestants_of(problem, options, is_symmetric(job.a)).items():
             if is_due(name):
                 best = best_peer({other: record for other, record in records.items() if other != name})
                 limit = best["seconds"] if best and not is_ours(name) else options.limit

@@ -43,7 +43,7 @@ class FloatCycle {
 };
 
 template <class Krylov>
-void race(SolveJob job, StepClock clock, bool lagged) {
+void race(SolveJob<> job, StepClock clock, bool lagged) {
   typename Krylov::params settings;
   settings.tol = rtol;
   settings.maxiter = 100'000;
@@ -70,7 +70,7 @@ void race(SolveJob job, StepClock clock, bool lagged) {
 int main(int count, char** arguments) try {
   using namespace sparsewise::bench;
   if (count < 3) throw std::runtime_error("usage: solve_amgcl JOB LIMIT [lagged]");
-  SolveJob job(arguments[1]);
+  SolveJob<> job(arguments[1]);
   const auto run = job.definite ? race<amgcl::solver::cg<Doubles>> : race<amgcl::solver::bicgstab<Doubles>>;
   run(std::move(job), StepClock(std::stod(arguments[2])), count > 3);
 } catch (const std::exception& error) {

@@ -76,6 +76,11 @@ def peers(symmetric: bool, changing: bool) -> dict[str, Contestant]:
     return found
 
 
+def complex_peers() -> dict[str, Contestant]:
+    """The others are built for real values."""
+    return {"pardiso": Contestant([str(PROGRAMS / "solve_pardiso")], []), "splu": Contestant(PYTHON, ["splu"])}
+
+
 def run(contestant: Contestant, job: Job, folder: Path, limit: float, strictly: bool = False) -> dict[str, Any]:
     """Runs the job that is written in `folder`. The outcome is "solved", "stopped", "wrong" or "failed"."""
     with (folder / "x").open("wb") as solutions:
@@ -88,7 +93,7 @@ def run(contestant: Contestant, job: Job, folder: Path, limit: float, strictly: 
     if done.returncode != 0:
         return {"outcome": "failed", "message": done.stderr.strip()[-300:]}
     steps = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
-    x = np.memmap(folder / "x", float, "r", shape=job.b.shape)
+    x = np.memmap(folder / "x", job.b.dtype, "r", shape=job.b.shape)
     solved = all(job.is_solved(step, x[step], strictly) for step in range(len(job.b)))
     seconds = sum(job.weight(index) * step["seconds"] for index, step in enumerate(steps))
     return {"outcome": "solved" if solved else "wrong", "seconds": seconds, "steps": steps}

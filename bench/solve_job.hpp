@@ -19,6 +19,7 @@ namespace sparsewise::bench {
 constexpr double rtol = 1e-8;
 
 /// Step k solves (A + (k + 1) change) x = b_k. Without `change`, every step has the same matrix.
+template <class Value = double>
 struct SolveJob {
   std::filesystem::path folder;
   int rows = 0;
@@ -30,9 +31,9 @@ struct SolveJob {
   bool singular = false;
   std::vector<int> row_ptr = read<int>("row_ptr");
   std::vector<int> col_idx = read<int>("col_idx");
-  std::vector<double> values = read<double>("values");
-  std::vector<double> change = read<double>("change");
-  std::vector<double> b = read<double>("b");
+  std::vector<Value> values = read<Value>("values");
+  std::vector<Value> change = read<Value>("change");
+  std::vector<Value> b = read<Value>("b");
 
   explicit SolveJob(const char* path) : folder(path) {
     std::ifstream(folder / "job.txt") >> rows >> steps >> whole_steps >> block_size >> symmetric >> definite >>
@@ -43,16 +44,16 @@ struct SolveJob {
   [[nodiscard]] bool changes() const { return !change.empty(); }
   /// How many steps of the whole job this one stands for.
   [[nodiscard]] double weight(int step) const { return step == 0 ? 1 : (whole_steps - 1.0) / (steps - 1); }
-  [[nodiscard]] double value(int step, std::int64_t entry) const {
-    return changes() ? values[entry] + (step + 1) * change[entry] : values[entry];
+  [[nodiscard]] Value value(int step, std::int64_t entry) const {
+    return changes() ? values[entry] + (step + 1.0) * change[entry] : values[entry];
   }
-  [[nodiscard]] std::span<double> right_side(int step) {
+  [[nodiscard]] std::span<Value> right_side(int step) {
     return std::span(b).subspan(static_cast<std::size_t>(step) * rows, rows);
   }
 
-  void write_solution(int step, std::span<const double> x, int first_row = 0) const {
+  void write_solution(int step, std::span<const Value> x, int first_row = 0) const {
     std::fstream file(folder / "x", std::ios::in | std::ios::out | std::ios::binary);
-    file.seekp((static_cast<std::streamoff>(step) * rows + first_row) * std::streamoff{sizeof(double)});
+    file.seekp((static_cast<std::streamoff>(step) * rows + first_row) * std::streamoff{sizeof(Value)});
     file.write(reinterpret_cast<const char*>(x.data()), static_cast<std::streamsize>(x.size_bytes()));
   }
 
@@ -65,6 +66,8 @@ struct SolveJob {
     return all;
   }
 };
+
+inline bool is_complex_job(const std::filesystem::path& folder) { return std::filesystem::exists(folder / "complex"); }
 
 /// Times the steps. Once their weighted sum reaches `limit` seconds, SIGALRM ends the process.
 class StepClock {

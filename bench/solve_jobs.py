@@ -36,7 +36,7 @@ class Job:
         """In the form that solve_job.hpp reads, with what the peers are told about the matrix."""
         a = self.matrix(0)
         symmetric = is_symmetric(a)
-        definite = symmetric and bool(np.all(a.diagonal() > 0))
+        definite = symmetric and bool(np.all(a.diagonal().real > 0))
         facts = *self.b.shape[::-1], self.whole_steps, self.block_size, symmetric, definite, has_constant_null_space(a)
         (folder / "job.txt").write_text(" ".join(str(int(fact)) for fact in facts))
         self.a.indptr.astype(np.int32, copy=False).tofile(folder / "row_ptr")
@@ -44,14 +44,17 @@ class Job:
         self.a.data.tofile(folder / "values")
         (np.empty(0) if self.change is None else self.change).tofile(folder / "change")
         self.b.tofile(folder / "b")
+        if np.iscomplexobj(a):
+            (folder / "complex").touch()
 
     @staticmethod
     def read(folder: Path) -> "Job":
         rows, steps, whole_steps, block_size, *_ = map(int, (folder / "job.txt").read_text().split())
+        dtype = complex if (folder / "complex").exists() else float
         pattern = (np.fromfile(folder / name, np.int32) for name in ("col_idx", "row_ptr"))
-        a = sp.csr_array((np.fromfile(folder / "values"), *pattern), (rows, rows))
-        change = np.fromfile(folder / "change")
-        b = np.fromfile(folder / "b").reshape(steps, rows)
+        a = sp.csr_array((np.fromfile(folder / "values", dtype), *pattern), (rows, rows))
+        change = np.fromfile(folder / "change", dtype)
+        b = np.fromfile(folder / "b", dtype).reshape(steps, rows)
         return Job(a, b, change if change.size else None, block_size, whole_steps)
 
     def is_solved(self, step: int, x: Any, strictly: bool = False) -> bool:
@@ -76,7 +79,7 @@ def has_constant_null_space(a: Any) -> bool:
 
 def right_sides(a: Any, b: Any, count: int) -> Any:
     """The load b, then b with noise of its own size, so that no solution predicts the next."""
-    noise = np.random.default_rng(1).standard_normal((count - 1, len(b))) * np.sqrt(np.mean(b**2))
+    noise = np.random.default_rng(1).standard_normal((count - 1, len(b))) * np.sqrt(np.mean(abs(b) ** 2))
     if count > 1 and has_constant_null_space(a):
         noise -= noise.mean(axis=1, keepdims=True)
     return np.vstack([b, b + noise])

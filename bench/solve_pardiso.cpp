@@ -3,6 +3,7 @@
 #include <mkl_pardiso.h>
 
 #include <array>
+#include <complex>
 #include <iostream>
 #include <string>
 
@@ -12,13 +13,21 @@ namespace sparsewise::bench {
 namespace {
 
 enum Phase { analyse_and_factor = 12, factor = 22, factor_and_solve = 23, substitute = 33 };
-enum Type { positive_definite = 2, indefinite = -2, unsymmetric = 11 };
+enum Type { positive_definite = 2, indefinite = -2, complex_symmetric = 6, unsymmetric = 11, complex_unsymmetric = 13 };
 
+Type type_of(const SolveJob<double>& job) {
+  return !job.symmetric ? unsymmetric : job.definite && !job.singular ? positive_definite : indefinite;
+}
+
+Type type_of(const SolveJob<std::complex<double>>& job) {
+  return job.symmetric ? complex_symmetric : complex_unsymmetric;
+}
+
+template <class Value>
 class Pardiso {
  public:
   /// Of a symmetric matrix it takes the upper triangle, with every diagonal entry stored.
-  explicit Pardiso(const SolveJob& job) : job_(job), row_ptr_{0} {
-    type_ = !job.symmetric ? unsymmetric : job.definite && !job.singular ? positive_definite : indefinite;
+  explicit Pardiso(const SolveJob<Value>& job) : job_(job), type_(type_of(job)), row_ptr_{0} {
     for (int row = 0; row < job.rows; ++row) {
       const auto add = [&](int column, int source) {
         col_idx_.push_back(column);
@@ -38,7 +47,7 @@ class Pardiso {
     settings_[7] = 0;   // Refinement only after perturbed pivots.
     settings_[17] = 0;  // No statistics.
     settings_[34] = 1;  // Indices start at 0.
-    if (job.symmetric && !job.definite) {
+    if (type_ == indefinite && !job.definite) {
       settings_[7] = 2;  // A saddle point needs refinement, scaling and matching.
       settings_[10] = settings_[12] = 1;
     }
@@ -52,7 +61,7 @@ class Pardiso {
   /// To 1e-9, since it judges by the correction and not by the residual.
   void iterate_on_old_factors() { settings_[3] = job_.symmetric ? 92 : 91; }
 
-  void run(int phase, double* b = nullptr, double* x = nullptr) {
+  void run(int phase, Value* b = nullptr, Value* x = nullptr) {
     const int one = 1;
     const int silent = 0;
     int error = 0;
@@ -62,19 +71,20 @@ class Pardiso {
   }
 
  private:
-  const SolveJob& job_;
-  int type_ = unsymmetric;
+  const SolveJob<Value>& job_;
+  int type_;
   std::vector<int> row_ptr_;
   std::vector<int> col_idx_;
   std::vector<int> sources_;
-  std::vector<double> values_;
+  std::vector<Value> values_;
   std::array<void*, 64> handle_{};
   std::array<int, 64> settings_{};
 };
 
-void race(SolveJob job, StepClock clock, bool lagged) {
-  Pardiso solver(job);
-  std::vector<double> x(job.rows);
+template <class Value>
+void race(SolveJob<Value> job, StepClock clock, bool lagged) {
+  Pardiso<Value> solver(job);
+  std::vector<Value> x(job.rows);
   for (int step = 0; step < job.steps; ++step) {
     if (step == 0 || job.changes()) solver.take_values(step);
     const bool iterates = step > 0 && job.changes() && lagged;
@@ -95,7 +105,12 @@ void race(SolveJob job, StepClock clock, bool lagged) {
 int main(int count, char** arguments) try {
   using namespace sparsewise::bench;
   if (count < 3) throw std::runtime_error("usage: solve_pardiso JOB LIMIT [lagged]");
-  race(SolveJob(arguments[1]), StepClock(std::stod(arguments[2])), count > 3);
+  const StepClock clock(std::stod(arguments[2]));
+  if (is_complex_job(arguments[1])) {
+    race(SolveJob<std::complex<double>>(arguments[1]), clock, count > 3);
+  } else {
+    race(SolveJob<double>(arguments[1]), clock, count > 3);
+  }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -19,7 +19,7 @@ struct Rows {
   int count = 0;
 };
 
-Rows own_rows(const SolveJob& job) {
+Rows own_rows(const SolveJob<>& job) {
   int rank = 0;
   int ranks = 1;
   MPI_Comm_rank(PETSC_COMM_WORLD, &rank);
@@ -30,7 +30,7 @@ Rows own_rows(const SolveJob& job) {
   return {start(rank), start(rank + 1) - start(rank)};
 }
 
-Mat matrix_of(const SolveJob& job, Rows rows) {
+Mat matrix_of(const SolveJob<>& job, Rows rows) {
   std::vector<int> row_ptr(&job.row_ptr[rows.first], &job.row_ptr[rows.first + rows.count] + 1);
   for (int& offset : row_ptr) offset -= job.row_ptr[rows.first];
   const int* columns = job.col_idx.data() + job.row_ptr[rows.first];
@@ -45,7 +45,7 @@ Mat matrix_of(const SolveJob& job, Rows rows) {
   return a;
 }
 
-void take_values(const SolveJob& job, int step, Rows rows, Mat a) {
+void take_values(const SolveJob<>& job, int step, Rows rows, Mat a) {
   std::vector<double> values;
   for (int row = rows.first; row < rows.first + rows.count; ++row) {
     values.clear();
@@ -66,7 +66,7 @@ void declare_null_space(Mat a) {
   check(MatNullSpaceDestroy(&constants));
 }
 
-KSP solver_for(const SolveJob& job, Mat a) {
+KSP solver_for(const SolveJob<>& job, Mat a) {
   constexpr int most_iterations = 100'000;
   KSP solver = nullptr;
   check(KSPCreate(PETSC_COMM_WORLD, &solver));
@@ -78,7 +78,7 @@ KSP solver_for(const SolveJob& job, Mat a) {
   return solver;
 }
 
-void race(SolveJob job, StepClock clock) {
+void race(SolveJob<> job, StepClock clock) {
   const Rows rows = own_rows(job);
   Mat a = matrix_of(job, rows);
   if (job.singular) declare_null_space(a);
@@ -109,7 +109,7 @@ int main(int count, char** arguments) try {
   using namespace sparsewise::bench;
   if (count < 3) throw std::runtime_error("usage: solve_petsc JOB LIMIT PETSC_OPTIONS...");
   check(PetscInitialize(&count, &arguments, nullptr, nullptr));
-  race(SolveJob(arguments[1]), StepClock(std::stod(arguments[2])));
+  race(SolveJob<>(arguments[1]), StepClock(std::stod(arguments[2])));
   return PetscFinalize();
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -26,6 +26,7 @@ SYSTEMS = [
     "network",
     "stokes",
 ]
+COMPLEX_SYSTEMS = ["helmholtz"]
 BLOCK_SIZES = {"bracket": 3}  # The peers are told.
 STEPS = {"once": 1, "many": 50, "newton": 20}
 # Points along each side of a grid, in pairs whose unknowns differ tenfold.
@@ -50,7 +51,7 @@ def matrix_files(folder: Path) -> dict[str, Path]:
 def names(options: argparse.Namespace) -> list[str]:
     if options.mode == "splu":
         return [name for name, path in matrix_files(options.matrices).items() if is_square_with_values(path)]
-    return list(GRIDS) if options.mode == "scaling" else SYSTEMS
+    return {"scaling": list(GRIDS), "newton": SYSTEMS}.get(options.mode, SYSTEMS + COMPLEX_SYSTEMS)
 
 
 def file_job(path: Path) -> Job:

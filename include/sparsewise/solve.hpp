@@ -80,7 +80,8 @@ SolveResult krylov(std::string_view method, const MatrixOrOperator<T>& a, const 
 // `x` holds the first guess, and gets the last iterate whether or not that converged. For several right-hand sides,
 // the result is that of the worst. Bad arguments and bad pivots are thrown as errors.
 
-/// Conjugate gradients, for a symmetric positive definite matrix.
+/// Conjugate gradients, for a symmetric or Hermitian positive definite matrix. If `a` is a `CsrView` that is complex
+/// symmetric and not Hermitian, it runs `cocg`.
 template <class A>
 SolveResult pcg(A&& a, Vectors<const ScalarOf<A>> b, Vectors<ScalarOf<A>> x, const SolveOptions& options = {}) {
   return detail::krylov<ScalarOf<A>>("pcg", a, nullptr, b.block(), x.block(), options);
@@ -92,7 +93,19 @@ SolveResult pcg(A&& a, const OperatorRef<ScalarOf<A>>& preconditioner, Vectors<c
   return detail::krylov<ScalarOf<A>>("pcg", a, &preconditioner, b.block(), x.block(), options);
 }
 
-/// MINRES, for any symmetric matrix, with a definite preconditioner.
+/// COCG, for a complex symmetric matrix and preconditioner: A = Aᵀ, as in acoustics and electromagnetics.
+template <class A>
+SolveResult cocg(A&& a, Vectors<const ScalarOf<A>> b, Vectors<ScalarOf<A>> x, const SolveOptions& options = {}) {
+  return detail::krylov<ScalarOf<A>>("cocg", a, nullptr, b.block(), x.block(), options);
+}
+
+template <class A>
+SolveResult cocg(A&& a, const OperatorRef<ScalarOf<A>>& preconditioner, Vectors<const ScalarOf<A>> b,
+                 Vectors<ScalarOf<A>> x, const SolveOptions& options = {}) {
+  return detail::krylov<ScalarOf<A>>("cocg", a, &preconditioner, b.block(), x.block(), options);
+}
+
+/// MINRES, for any real symmetric or Hermitian matrix, with a definite preconditioner.
 template <class A>
 SolveResult minres(A&& a, Vectors<const ScalarOf<A>> b, Vectors<ScalarOf<A>> x, const SolveOptions& options = {}) {
   return detail::krylov<ScalarOf<A>>("minres", a, nullptr, b.block(), x.block(), options);

@@ -93,6 +93,7 @@ class NotConverged : public Error {
 };
 
 namespace solvers {
+template <Scalar V>
 class Driver;
 }  // namespace solvers
 
@@ -121,7 +122,7 @@ class Solver {
   [[nodiscard]] const SolverReport& report() const;
 
  private:
-  std::unique_ptr<solvers::Driver> driver_;
+  std::unique_ptr<solvers::Driver<std::conditional_t<ComplexScalar<T>, std::complex<double>, double>>> driver_;
 };
 
 /// Solves A x = b once, as a `Solver` does.

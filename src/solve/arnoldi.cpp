@@ -20,17 +20,18 @@ constexpr double tolerable_loss = 1e-3;
 constexpr double stalled_share = 0.9999;
 
 /// Minimises |norm e₁ - H y| as the Hessenberg matrix H grows, by Givens rotations.
+template <Scalar Wide>
 class LeastSquares {
  public:
-  explicit LeastSquares(double norm) : rhs_{norm} {}
+  explicit LeastSquares(double norm) : rhs_(1, norm) {}
 
   [[nodiscard]] std::size_t size() const { return columns_.size(); }
   [[nodiscard]] double residual() const { return std::abs(rhs_.back()); }
 
   /// Refuses a column whose part outside the span of the others is no longer than `negligible`.
-  bool add_column(std::vector<double> column, double below, double negligible) {
+  bool add_column(std::vector<Wide> column, double below, double negligible) {
     for (std::size_t k = 0; k < size(); ++k) rotations_[k].apply(column[k], column[k + 1]);
-    const double pivot = std::hypot(column.back(), below);
+    const double pivot = std::hypot(std::abs(column.back()), below);
     if (pivot <= negligible) return false;
     rotations_.push_back({column.back() / pivot, below / pivot});
     column.back() = pivot;
@@ -40,8 +41,8 @@ class LeastSquares {
     return true;
   }
 
-  [[nodiscard]] std::vector<double> solution() const {
-    std::vector<double> y(rhs_.begin(), rhs_.end() - 1);
+  [[nodiscard]] std::vector<Wide> solution() const {
+    std::vector<Wide> y(rhs_.begin(), rhs_.end() - 1);
     for (std::size_t k = size(); k-- > 0;) {
       y[k] /= columns_[k][k];
       for (std::size_t above = 0; above < k; ++above) y[above] -= columns_[k][above] * y[k];
@@ -51,29 +52,32 @@ class LeastSquares {
 
  private:
   struct Rotation {
-    double cosine;
+    Wide cosine;
     double sine;
 
-    void apply(double& upper, double& lower) const {
-      const double rotated = cosine * upper + sine * lower;
+    void apply(Wide& upper, Wide& lower) const {
+      const Wide rotated = conjugate(cosine) * upper + sine * lower;
       lower = cosine * lower - sine * upper;
       upper = rotated;
     }
   };
 
-  std::vector<double> rhs_;
+  std::vector<Wide> rhs_;
   std::vector<Rotation> rotations_;
-  std::vector<std::vector<double>> columns_;  // Of the triangular factor.
+  std::vector<std::vector<Wide>> columns_;  // Of the triangular factor.
 };
 
 template <Scalar T>
 class Gmres {
+  using Real = RealOf<T>;
+  using Wide = DoubleOf<T>;
+
  public:
   Gmres(Iteration<T>& solve, bool flexible)
-      : solve_(solve), passes_(solve.passes()), flexible_(flexible), d_(solve.vector()), basis_{solve.r()} {
+      : solve_(solve), passes_(solve.passes()), flexible_(flexible), d_(solve.real_vector()), basis_{solve.r()} {
     const Norms units = solve.convergence().units();
-    const auto plain = static_cast<T>(1 / units.plain);
-    const auto scaled = static_cast<T>(std::min<double>(1 / units.weighted, std::numeric_limits<T>::max()));
+    const auto plain = static_cast<Real>(1 / units.plain);
+    const auto scaled = static_cast<Real>(std::min<double>(1 / units.weighted, std::numeric_limits<Real>::max()));
     solve.split().for_each_row(
         [=, d = d_, w = solve.weights()](std::int64_t row) { d[row] = std::max(plain, scaled * w[row]); });
   }
@@ -81,7 +85,7 @@ class Gmres {
   Fault run() {
     for (double norm = norm_of_r();;) {
       if (const Fault fault = fault_in<T>(1, norm)) return fault;
-      LeastSquares problem(norm);
+      LeastSquares<Wide> problem(norm);
       const Fault fault = build_basis(problem);
       update_x(problem.solution());
       if (fault || !goes_on_) return fault;
@@ -94,16 +98,16 @@ class Gmres {
   }
 
  private:
-  static constexpr double epsilon = std::numeric_limits<T>::epsilon();
+  static constexpr double epsilon = std::numeric_limits<Real>::epsilon();
 
-  [[nodiscard]] double norm_of_r() const { return std::sqrt(passes_.squares(solve_.r(), d_).second); }
+  [[nodiscard]] double norm_of_r() const { return std::sqrt(passes_.squares(solve_.r(), d_).weighted); }
 
   T* element(std::vector<T*>& vectors, std::size_t index) {
     if (index == vectors.size()) vectors.push_back(solve_.vector());
     return vectors[index];
   }
 
-  Fault build_basis(LeastSquares& problem) {
+  Fault build_basis(LeastSquares<Wide>& problem) {
     const std::size_t most = std::min<std::int64_t>(solve_.control().restart, solve_.split().rows());
     double length = problem.residual();
     double loss = epsilon;
@@ -114,7 +118,7 @@ class Gmres {
       solve_.precondition_or_weigh(basis_[k], z);
       solve_.multiply(z, w);
 
-      std::vector<double> column(k + 1);
+      std::vector<Wide> column(k + 1);
       const auto [before, after] = orthogonalise(w, column);
       if (!std::isfinite(before)) return StopReason::not_finite;
       length = after;
@@ -128,7 +132,7 @@ class Gmres {
   }
 
   /// Takes the first basis vectors out of `w`, and adds their shares to `column`. Returns its norm before and after.
-  Sums orthogonalise(T* w, std::vector<double>& column) const {
+  std::pair<double, double> orthogonalise(T* w, std::vector<Wide>& column) const {
     std::vector<Term<T>> terms(column.size());
     for (std::size_t k = 0; k < terms.size(); ++k) terms[k].vector = basis_[k];
     const double before = passes_.project(w, d_, terms);
@@ -139,7 +143,7 @@ class Gmres {
     return {std::sqrt(before), std::sqrt(passes_.combine_weighted(w, 1, terms, d_))};
   }
 
-  void update_x(const std::vector<double>& y) {
+  void update_x(const std::vector<Wide>& y) {
     // After a single product, the one preconditioned vector is still there.
     const bool has_preconditioned = flexible_ || y.empty() || basis_.size() == 2;
     std::vector<Term<T>> terms(y.size());
@@ -156,7 +160,7 @@ class Gmres {
   Iteration<T>& solve_;
   const Passes<T>& passes_;
   bool flexible_;
-  T* d_;
+  Real* d_;
   std::vector<T*> basis_;  // The first is the residual's own vector.
   std::vector<T*> preconditioned_;
   bool goes_on_ = true;
@@ -169,6 +173,6 @@ Fault minimise_residual(Iteration<T>& solve, bool flexible) {
   return Gmres<T>(solve, flexible).run();
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, minimise_residual);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, minimise_residual);
 
 }  // namespace sparsewise::solvers

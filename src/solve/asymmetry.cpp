@@ -6,31 +6,38 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "base/value_types.hpp"
 
 namespace sparsewise::solvers {
 namespace {
 
-constexpr std::string_view advice = ", so use BiCGSTAB or GMRES";
+template <Scalar T>
+std::string remark(std::string_view name, Form form, const std::string& place) {
+  const bool is_hermitian = ComplexScalar<T> && form == Form::hermitian;
+  return concat("; the ", name, is_hermitian ? " is not Hermitian" : " is not symmetric", place, ", so use ",
+                is_hermitian ? "COCG if it is complex symmetric, and otherwise " : "", "BiCGSTAB or GMRES");
+}
 
 template <Scalar T>
 T element_of(const Matrix<T>& a, std::int64_t row, std::int64_t col) {
   const std::span<const Column> columns = a.columns(row);
   const auto found = std::ranges::lower_bound(columns, col);
-  return found != columns.end() && *found == col ? a.values[a.row_ptr[row] + (found - columns.begin())] : 0;
+  return found != columns.end() && *found == col ? a.values[a.row_ptr[row] + (found - columns.begin())] : T{0};
 }
 
 }  // namespace
 
 template <Scalar T>
-std::string remark_on_asymmetry(const Matrix<T>& a) {
+std::string remark_on_asymmetry(const Matrix<T>& a, Form form) {
+  using Real = RealOf<T>;
   for (std::int64_t row = 0; row < a.rows; ++row) {
     const T* first = a.values + a.row_ptr[row];
-    T largest = 0;
-    for (const T value : std::span(first, a.length(row))) largest = std::max(largest, std::abs(value));
-    const T rounding = std::sqrt(std::numeric_limits<T>::epsilon()) * largest;
+    Real largest = 0;
+    for (const T value : std::span(first, a.length(row))) largest = std::max(largest, magnitude(value));
+    const Real rounding = std::sqrt(std::numeric_limits<Real>::epsilon()) * largest;
     for (auto [entry, end] = a.entries(row); entry < end; ++entry) {
-      if (std::abs(a.values[entry] - element_of(a, a.col_idx[entry], row)) > rounding) {
-        return concat("; the matrix is not symmetric in row ", row, " (counted from 0)", advice);
+      if (magnitude(a.values[entry] - mirrored(element_of(a, a.col_idx[entry], row), form)) > rounding) {
+        return remark<T>("matrix", form, concat(" in row ", row, " (counted from 0)"));
       }
     }
   }
@@ -38,29 +45,32 @@ std::string remark_on_asymmetry(const Matrix<T>& a) {
 }
 
 template <Scalar T>
-std::string remark_on_asymmetry(const Operator<T>& a, std::string_view name) {
+std::string remark_on_asymmetry(const Operator<T>& a, Form form, std::string_view name) {
+  using Wide = DoubleOf<T>;
   Array<T> u(a.rows());
   Array<T> v(a.rows());
   Random random(1);
-  for (Array<T>* each : {&u, &v}) std::ranges::generate(*each, [&] { return static_cast<T>(random.uniform() - 0.5); });
+  for (Array<T>* each : {&u, &v})
+    std::ranges::generate(*each, [&] { return static_cast<RealOf<T>>(random.uniform() - 0.5); });
   Array<T> au(a.rows());
   Array<T> av(a.rows());
   a.apply(u, au);
   a.apply(v, av);
-  double difference = 0;
+  Wide difference = 0;
   double size = 0;
   for (std::size_t row = 0; row < u.size(); ++row) {
-    difference += double{u[row]} * av[row] - double{v[row]} * au[row];
-    size = std::hypot(size, double{u[row]} * av[row]);
+    const Wide term = Wide{u[row]} * Wide{av[row]};
+    difference += term - mirrored(Wide{v[row]} * Wide{au[row]}, form);
+    size = std::hypot(size, magnitude(term));
   }
   // Loose, since a preconditioner may work in single precision.
   constexpr double rounding = 1e-3;
-  return std::abs(difference) > rounding * size ? concat("; the ", name, " is not symmetric", advice) : "";
+  return std::abs(difference) > rounding * size ? remark<T>(name, form, "") : "";
 }
 
-template std::string remark_on_asymmetry(const Matrix<float>&);
-template std::string remark_on_asymmetry(const Matrix<double>&);
-template std::string remark_on_asymmetry(const Operator<float>&, std::string_view);
-template std::string remark_on_asymmetry(const Operator<double>&, std::string_view);
+#define SW_REMARKS(T)                                               \
+  template std::string remark_on_asymmetry(const Matrix<T>&, Form); \
+  template std::string remark_on_asymmetry(const Operator<T>&, Form, std::string_view);
+SW_INSTANTIATE(SW_VALUE_TYPES, SW_REMARKS);
 
 }  // namespace sparsewise::solvers

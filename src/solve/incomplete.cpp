@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/interrupt.hpp"
+#include "base/value_types.hpp"
 #include "matrix/intersect.hpp"
 #include "matrix/wavefronts.hpp"
 
@@ -23,12 +24,12 @@ constexpr std::int64_t workspace_per_entry = 3;
 
 template <class T>
 bool is_usable(T pivot) {
-  return pivot != 0 && std::isfinite(pivot);
+  return pivot != T{0} && is_finite(pivot);
 }
 
 template <class T>
 bool is_tiny(T pivot, T diagonal) {
-  return std::abs(pivot) <= std::sqrt(std::numeric_limits<T>::epsilon()) * std::abs(diagonal);
+  return magnitude(pivot) <= std::sqrt(std::numeric_limits<RealOf<T>>::epsilon()) * magnitude(diagonal);
 }
 
 // A Neumann problem's rows add up to zero. Scaled or not, the rest of each row opposes its diagonal.
@@ -36,18 +37,20 @@ template <class T>
 bool is_last_neumann_row(const TriangleMatrix<T>& a, std::int64_t row) {
   const T* diagonal = a.values + a.diagonal_entry(row);
   const T* end = a.values + a.whole.row_ptr[row + 1];
-  return std::all_of(diagonal + 1, end, [](T value) { return value == 0; }) &&
-         std::accumulate(a.values + a.far_entry(row), diagonal, T{0}) / *diagonal < 0;
+  return std::all_of(diagonal + 1, end, [](T value) { return value == T{0}; }) &&
+         std::real(std::accumulate(a.values + a.far_entry(row), diagonal, T{0}) / *diagonal) < 0;
 }
 
 // Where nothing is dropped, a Neumann problem's last pivot is zero but for rounding. No other row uses it, so the
 // diagonal entry stands in. That changes the preconditioner by rank one.
 template <class T>
 [[gnu::cold]] T mend_last_pivot(const TriangleMatrix<T>& a, std::int64_t row, T pivot) {
-  constexpr T epsilon = std::numeric_limits<T>::epsilon();
+  using Real = RealOf<T>;
   const T diagonal = a.values[a.diagonal_entry(row)];
   // A small pivot with the diagonal's sign may be a true one, so it must be smaller still.
-  const bool has_cancelled = pivot / diagonal <= std::pow(epsilon, T{0.75});
+  const Real noise = std::pow(std::numeric_limits<Real>::epsilon(), Real{0.75});
+  const T share = pivot / diagonal;
+  const bool has_cancelled = std::real(share) <= noise && std::abs(std::imag(share)) <= noise;
   return has_cancelled && is_last_neumann_row(a, row) ? diagonal : pivot;
 }
 
@@ -73,8 +76,9 @@ template <class T>
 
 template <class T>
 [[gnu::noinline, gnu::cold]] T subtract_products_by_search(const Column* col, const T* factor, Range few, Range many,
-                                                           T sum) {
-  for_each_shared(col, few, col, many, [&](std::int64_t own, std::int64_t k) { sum -= factor[k] * factor[own]; });
+                                                           T sum, Form form) {
+  for_each_shared(col, few, col, many,
+                  [&](std::int64_t own, std::int64_t k) { sum -= mirrored(factor[k], form) * factor[own]; });
   return sum;
 }
 
@@ -99,8 +103,9 @@ template <class T>
 template <class T>
 struct Elimination {
   TriangleMatrix<T> a;
-  T shift;
+  RealOf<T> shift;
   T* factor;
+  Form form = Form::hermitian;  // Of IC(0).
 
   [[gnu::always_inline]] bool ilu0_row(Column row, DenseRow<T> dense) const {
     const Column* col = a.whole.col_idx;
@@ -163,16 +168,17 @@ struct Elimination {
       const Range other = lower_entries(above);
       T sum = a.values[entry];
       if (search_pays(other.size(), entry - first)) {
-        sum = subtract_products_by_search(col, factor, {first, entry}, other, sum);
+        sum = subtract_products_by_search(col, factor, {first, entry}, other, sum, form);
       } else {
-        for (std::int64_t k = other.begin; k < other.end; ++k) sum -= factor[k] * dense[col[k]];
+        for (std::int64_t k = other.begin; k < other.end; ++k) sum -= mirrored(factor[k], form) * dense[col[k]];
       }
       dense[above] = factor[entry] = sum / factor[other.end];
-      pivot -= factor[entry] * factor[entry];
+      pivot -= factor[entry] * mirrored(factor[entry], form);
     }
     for (std::int64_t entry = first; entry < diagonal; ++entry) dense[col[entry]] = 0;
     if (is_tiny(pivot, a.values[diagonal])) pivot = mend_last_pivot(a, row, pivot);
-    const bool usable = pivot > 0 && std::isfinite(pivot);
+    if (form == Form::hermitian) pivot = std::real(pivot);
+    const bool usable = is_usable(pivot) && (form == Form::symmetric || std::real(pivot) > 0);
     factor[diagonal] = usable ? std::sqrt(pivot) : pivot;
     return usable;
   }
@@ -263,7 +269,7 @@ class Factorisation {
 }  // namespace
 
 template <class T>
-std::int64_t factor_ilu0(const TriangleMatrix<T>& a, T shift, T* factor, int threads) {
+std::int64_t factor_ilu0(const TriangleMatrix<T>& a, RealOf<T> shift, T* factor, int threads) {
   Factorisation<T> rows({a, shift, factor}, threads);
   // With as many entries above the diagonal as below, a mirror image for each lower one leaves none over.
   const bool may_be_symmetric = 2 * a.nnz() - a.rows() == a.whole.nnz();
@@ -277,13 +283,11 @@ std::int64_t factor_ilu0(const TriangleMatrix<T>& a, T shift, T* factor, int thr
 }
 
 template <class T>
-std::int64_t factor_ic0(const TriangleMatrix<T>& a, T shift, T* factor, int threads) {
-  return Factorisation<T>({a, shift, factor}, threads).template run<&Elimination<T>::ic0_row>();
+std::int64_t factor_ic0(const TriangleMatrix<T>& a, RealOf<T> shift, T* factor, int threads, Form form) {
+  return Factorisation<T>({a, shift, factor, form}, threads).template run<&Elimination<T>::ic0_row>();
 }
 
-template std::int64_t factor_ilu0(const TriangleMatrix<float>&, float, float*, int);
-template std::int64_t factor_ilu0(const TriangleMatrix<double>&, double, double*, int);
-template std::int64_t factor_ic0(const TriangleMatrix<float>&, float, float*, int);
-template std::int64_t factor_ic0(const TriangleMatrix<double>&, double, double*, int);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, factor_ilu0);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, factor_ic0);
 
 }  // namespace sparsewise::solvers

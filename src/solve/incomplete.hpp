@@ -7,15 +7,18 @@
 #include <cstdint>
 
 #include "matrix/triangle.hpp"
+#include "solve/form.hpp"
 
 namespace sparsewise::solvers {
 
 /// A = L U on the pattern of A, where L has a unit diagonal. A pivot must be finite and not zero.
 template <class T>
-std::int64_t factor_ilu0(const TriangleMatrix<T>& a, T shift, T* factor, int threads = 1);
+std::int64_t factor_ilu0(const TriangleMatrix<T>& a, RealOf<T> shift, T* factor, int threads = 1);
 
-/// A = L L' on the pattern of the lower triangle, leaving the rest of `factor` alone. A pivot must be positive.
+/// A = L Lᴴ on the pattern of the lower triangle, leaving the rest of `factor` alone. A pivot must be positive. In the
+/// symmetric form it is L Lᵀ, and a complex pivot need only not be zero.
 template <class T>
-std::int64_t factor_ic0(const TriangleMatrix<T>& a, T shift, T* factor, int threads = 1);
+std::int64_t factor_ic0(const TriangleMatrix<T>& a, RealOf<T> shift, T* factor, int threads = 1,
+                        Form form = Form::hermitian);
 
 }  // namespace sparsewise::solvers

@@ -17,28 +17,29 @@ Krylov<T>::Krylov(std::int64_t rows, int threads)
 
 template <Scalar T>
 void Krylov<T>::set_matrix(const Matrix<T>& a) {
+  using Real = RealOf<T>;
   matrix_ = a;
   fixed_rows_.reset();
-  if (weights_.empty()) weights_ = split_.vector<T>();
-  T* weights = weights_.data();
-  std::atomic<bool> is_finite = true;
+  if (weights_.empty()) weights_ = split_.vector<Real>();
+  Real* weights = weights_.data();
+  std::atomic<bool> all_finite = true;
   std::atomic<bool> needs_scaling = false;
   for_each_row_of(a, threads_, [&](std::int64_t row) {
-    T largest = 0;
+    Real largest = 0;
     T sum = 0;
     for (std::int64_t k = a.row_ptr[row], end = a.row_ptr[row + 1]; k < end; ++k) {
-      largest = std::max(largest, std::abs(a.values[k]));
+      largest = std::max(largest, magnitude(a.values[k]));
       sum += a.values[k];
     }
-    if (!std::isfinite(sum) && is_finite) is_finite = false;
+    if (!is_finite(sum) && all_finite) all_finite = false;
     if (!is_harmless(largest) && !needs_scaling) needs_scaling = true;
     weights[row] = largest;
   });
-  is_finite_ = is_finite;
-  exponent_ = needs_scaling ? exponent_for_matrix<T>({weights, weights + a.rows}) : 0;
+  is_finite_ = all_finite;
+  exponent_ = needs_scaling ? exponent_for_matrix<Real>({weights, weights + a.rows}) : 0;
   // An empty row is left to the plain residual.
-  split_.for_each_row([weights, scale = PowerOfTwo<T>(exponent_)](std::int64_t row) {
-    weights[row] = weights[row] == 0 ? 0 : 1 / std::max(scale(weights[row]), std::numeric_limits<T>::min());
+  split_.for_each_row([weights, scale = PowerOfTwo<Real>(exponent_)](std::int64_t row) {
+    weights[row] = weights[row] == 0 ? 0 : 1 / std::max(scale(weights[row]), std::numeric_limits<Real>::min());
   });
 }
 
@@ -46,7 +47,7 @@ template <Scalar T>
 KrylovOutcome Krylov<T>::solve(std::string_view method, const KrylovOperators<T>& operators, std::span<const T> b,
                                std::span<T> x, const KrylovControl& control) {
   if (weights_.empty()) {
-    weights_ = split_.vector<T>();
+    weights_ = split_.vector<RealOf<T>>();
     split_.for_each_row([weights = weights_.data()](std::int64_t row) { weights[row] = 1; });
   }
   Iteration<T> iteration(*this, find_method(method), operators, b, x, control);
@@ -63,8 +64,8 @@ auto Krylov<T>::fixed_rows() -> const std::vector<FixedRow>& {
     for (auto row = static_cast<Column>(rows.begin); row < rows.end; ++row) {
       T diagonal = 0;
       auto [k, end] = a.entries(row);
-      for (; k < end && (a.col_idx[k] == row || a.values[k] == 0); ++k) diagonal += a.values[k];
-      if (k == end && diagonal != 0) parts[part].push_back({row, diagonal});
+      for (; k < end && (a.col_idx[k] == row || a.values[k] == T{0}); ++k) diagonal += a.values[k];
+      if (k == end && diagonal != T{0}) parts[part].push_back({row, diagonal});
     }
   });
   std::vector<FixedRow> all;
@@ -78,7 +79,7 @@ T* Krylov<T>::vector(std::size_t index) {
   if (index >= vectors_.size()) vectors_.resize(index + 1);
   Array<T>& found = vectors_[index];
   if (found.empty()) found.resize(split_.padded_rows());
-  std::fill(found.begin() + split_.rows(), found.end(), 0);
+  std::fill(found.begin() + split_.rows(), found.end(), T{0});
   return found.data();
 }
 
@@ -89,6 +90,6 @@ std::size_t Krylov<T>::bytes() const {
   return bytes;
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Krylov);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Krylov);
 
 }  // namespace sparsewise::solvers

@@ -68,7 +68,7 @@ class Krylov {
   std::optional<Matrix<T>> matrix_;
   int exponent_ = 0;
   bool is_finite_ = true;
-  Array<T> weights_;
+  Array<RealOf<T>> weights_;
   std::optional<std::vector<FixedRow>> fixed_rows_;
   std::vector<Array<T>> vectors_;
 };

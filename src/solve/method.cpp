@@ -19,14 +19,14 @@ constexpr std::size_t r_vector = 1;
 constexpr std::size_t scratch_vector = 2;
 constexpr std::size_t first_method_vector = 3;
 
-// The largest of `magnitude(row)`, or infinity if one is NaN.
-template <class Magnitude>
-double largest_of(const RowSplit& split, const Magnitude& magnitude) {
+// The largest of `size_of(row)`, or infinity if one is NaN.
+template <class Size>
+double largest_of(const RowSplit& split, const Size& size_of) {
   std::vector<double> parts(split.parts());
   split.for_each_part([&](Range rows, int part) {
     double largest = 0;
     for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-      const double value = magnitude(row);
+      const double value = size_of(row);
       if (!(value <= largest)) [[unlikely]]
         largest = std::isnan(value) ? HUGE_VAL : value;
     }
@@ -38,10 +38,11 @@ double largest_of(const RowSplit& split, const Magnitude& magnitude) {
 // Slow, and right even where the squares would overflow or vanish.
 template <class T>
 double careful_norm(const RowSplit& split, const T* vector) {
-  const double largest = largest_of(split, [vector](std::int64_t row) { return std::abs(vector[row]); });
+  const double largest = largest_of(split, [vector](std::int64_t row) { return magnitude(vector[row]); });
   if (largest == 0 || !std::isfinite(largest)) return largest;
   double squares = 0;
-  for (std::int64_t row = 0; row < split.rows(); ++row) squares += (vector[row] / largest) * (vector[row] / largest);
+  for (std::int64_t row = 0; row < split.rows(); ++row)
+    squares += squared_magnitude(DoubleOf<T>{vector[row]} / largest);
   return largest * std::sqrt(squares);
 }
 
@@ -57,6 +58,13 @@ Iteration<T>::Iteration(Krylov<T>& kept, const KrylovMethod& method, const Krylo
       b_(b),
       callers_x_(x),
       preconditioner_(operators.preconditioner) {}
+
+template <Scalar T>
+RealOf<T>* Iteration<T>::real_vector() {
+  auto* elements = reinterpret_cast<Real*>(vector());
+  std::fill(elements + split().rows(), elements + split().padded_rows(), 0);
+  return elements;
+}
 
 template <Scalar T>
 void Iteration<T>::scale(const T* from, T* to, int exponent) const {
@@ -105,15 +113,15 @@ void Iteration<T>::precondition(const T* r, T* z) {
 
 template <Scalar T>
 void Iteration<T>::precondition_or_weigh(const T* r, T* z) {
-  is_preconditioned() ? precondition(r, z) : passes().scale(z, weights(), r);
+  is_preconditioned() ? precondition(r, z) : passes().weigh(z, weights(), r);
 }
 
 template <Scalar T>
 Norms Iteration<T>::norms_of(const T* vector) const {
-  const Sums squares = passes().squares(vector, weights());
-  const bool in_range = std::isfinite(squares.first) && squares.first > std::sqrt(std::numeric_limits<T>::min());
-  return {in_range || std::isnan(squares.first) ? std::sqrt(squares.first) : careful_norm(split(), vector),
-          std::sqrt(squares.second)};
+  const Squares squares = passes().squares(vector, weights());
+  const bool in_range = std::isfinite(squares.plain) && squares.plain > std::sqrt(std::numeric_limits<Real>::min());
+  return {in_range || std::isnan(squares.plain) ? std::sqrt(squares.plain) : careful_norm(split(), vector),
+          std::sqrt(squares.weighted)};
 }
 
 // Weighing takes a pass, so it waits until the plain norm is small.
@@ -121,7 +129,7 @@ template <Scalar T>
 double Iteration<T>::size_of_r(double squares) const {
   const double plain = std::sqrt(squares) / b_norms_.plain;
   if (plain > convergence_->aim() || std::isinf(control_.scaled_slack)) return plain;
-  return convergence_->size_of({std::sqrt(squares), std::sqrt(passes().squares(r_, weights()).second)});
+  return convergence_->size_of({std::sqrt(squares), std::sqrt(passes().squares(r_, weights()).weighted)});
 }
 
 template <Scalar T>
@@ -145,18 +153,18 @@ void Iteration<T>::refresh_residual() {
 
 template <Scalar T>
 ScaledSystem::Traits Iteration<T>::traits() const {
-  return {std::numeric_limits<T>::epsilon(), std::numeric_limits<T>::min(), method_.calls_per_iteration};
+  return {std::numeric_limits<Real>::epsilon(), std::numeric_limits<Real>::min(), method_.calls_per_iteration};
 }
 
 template <Scalar T>
 double Iteration<T>::largest_in_b() {
-  return largest_of(split(), [b = b_](std::int64_t row) { return std::abs(b[row]); });
+  return largest_of(split(), [b = b_](std::int64_t row) { return magnitude(b[row]); });
 }
 
 template <Scalar T>
 double Iteration<T>::largest_in_weighted_b(int exponent) {
   return largest_of(split(), [b = b_, w = weights(), scale = PowerOfTwo<T>(exponent)](std::int64_t row) {
-    return std::abs(scale(b[row])) * w[row];
+    return magnitude(scale(b[row])) * w[row];
   });
 }
 
@@ -168,13 +176,13 @@ Norms Iteration<T>::load(int exponent) {
   std::atomic<bool> is_zero = true;
   split().for_each_part([&](Range rows, int /*part*/) {
     const std::span<const T> guess = callers_x_.subspan(rows.begin, rows.size());
-    if (std::ranges::any_of(guess, [](T element) { return element != 0; })) is_zero = false;
+    if (std::ranges::any_of(guess, [](T element) { return element != T{0}; })) is_zero = false;
     std::ranges::transform(guess, x_ + rows.begin, PowerOfTwo<T>(exponent - kept_.exponent_));
     std::ranges::transform(b_.subspan(rows.begin, rows.size()), r_ + rows.begin, PowerOfTwo<T>(exponent));
   });
   for_each_fixed_row([&, scale = PowerOfTwo<T>(kept_.exponent_)](Column row, T diagonal) {
     x_[row] = r_[row] / scale(diagonal);
-    if (x_[row] != 0 && is_zero) is_zero = false;
+    if (x_[row] != T{0} && is_zero) is_zero = false;
   });
   r_is_b_ = is_zero && kept_.is_finite_;
   return b_norms_ = norms_of(r_);
@@ -195,7 +203,7 @@ Norms Iteration<T>::compute_residual() {
 // which is a few times less than the sum of their magnitudes.
 template <Scalar T>
 Norms Iteration<T>::product_magnitudes() {
-  constexpr T usual_ratio = 2;
+  constexpr Real usual_ratio = 2;
   T* terms = kept_.vector(first_method_vector);
   if (!kept_.matrix_) {
     T* signed_x = kept_.vector(first_method_vector + 1);
@@ -207,8 +215,8 @@ Norms Iteration<T>::product_magnitudes() {
   }
   const Matrix<T>& a = *kept_.matrix_;
   for_each_row_of(a, kept_.threads_, [&, x = x_, scale = PowerOfTwo<T>(kept_.exponent_)](std::int64_t row) {
-    T sum = 0;
-    for (auto [k, end] = a.entries(row); k < end; ++k) sum += std::abs(scale(a.values[k]) * x[a.col_idx[k]]);
+    Real sum = 0;
+    for (auto [k, end] = a.entries(row); k < end; ++k) sum += magnitude(scale(a.values[k]) * x[a.col_idx[k]]);
     terms[row] = sum;
   });
   return norms_of(terms);
@@ -220,7 +228,7 @@ Fault Iteration<T>::iterate(Convergence& convergence) {
   convergence_ = &convergence;
   next_vector_ = first_method_vector;
   for_each_fixed_row([r = r_](Column row, T /*diagonal*/) { r[row] = 0; });
-  return std::get<KrylovMethod::Iterate<T>>(method_.iterate)(*this);
+  return method_.iterate.template get<T>()(*this);
 }
 
 template <Scalar T>
@@ -233,6 +241,6 @@ void Iteration<T>::store_zero() {
   split().for_each_row([x = callers_x_](std::int64_t row) { x[row] = 0; });
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Iteration);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Iteration);
 
 }  // namespace sparsewise::solvers

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <span>
 #include <string_view>
-#include <tuple>
 
+#include "ops/kernel.hpp"
 #include "solve/krylov.hpp"
 
 namespace sparsewise::solvers {
@@ -13,14 +13,21 @@ namespace sparsewise::solvers {
 /// Each file methods/NAME.cpp defines `KrylovMethod NAME_method()`, which the build registers.
 struct KrylovMethod {
   /// Iterates on `x()` from its residual `r()`, until `step` says to stop or it finds a fault, which it returns.
-  template <Scalar T>
+  template <class T>
   using Iterate = Fault (*)(Iteration<T>& iteration);
 
   std::string_view name;
-  std::tuple<Iterate<float>, Iterate<double>> iterate;
+  ByValueType<Iterate> iterate;
   int calls_per_iteration = 1;  ///< Of the product, and as many of the preconditioner.
   bool needs_symmetry = false;
+  Form form = Form::hermitian;  ///< Of that symmetry.
 };
+
+/// `iterate` is a generic lambda without captures.
+template <class Generic>
+ByValueType<KrylovMethod::Iterate> for_all_types(Generic iterate) {
+  return {ValueTypes{}, [=]<class T>(T /*type*/) { return KrylovMethod::Iterate<T>{iterate}; }};
+}
 
 std::span<const KrylovMethod> all_methods();
 
@@ -29,9 +36,9 @@ const KrylovMethod& find_method(std::string_view name);
 
 /// Why a method cannot go on with `numerator / denominator` as a step, if it cannot.
 template <class T>
-Fault fault_in(double numerator, double denominator) {
-  if (!std::isfinite(numerator) || !std::isfinite(denominator)) return StopReason::not_finite;
-  if (numerator == 0 || !std::isfinite(static_cast<T>(numerator / denominator))) return StopReason::breakdown;
+Fault fault_in(DoubleOf<T> numerator, DoubleOf<T> denominator) {
+  if (!is_finite(numerator) || !is_finite(denominator)) return StopReason::not_finite;
+  if (numerator == 0.0 || !is_finite(static_cast<T>(numerator / denominator))) return StopReason::breakdown;
   return std::nullopt;
 }
 
@@ -39,15 +46,18 @@ Fault fault_in(double numerator, double denominator) {
 template <Scalar T>
 class Iteration final : public ScaledSystem {
  public:
+  using Real = RealOf<T>;
+
   Iteration(Krylov<T>& kept, const KrylovMethod& method, const KrylovOperators<T>& operators, std::span<const T> b,
             std::span<T> x, const KrylovControl& control);
 
   [[nodiscard]] T* x() const { return x_; }
   [[nodiscard]] T* r() const { return r_; }
   /// The diagonal of W.
-  [[nodiscard]] const T* weights() const { return kept_.weights_.data(); }
+  [[nodiscard]] const Real* weights() const { return kept_.weights_.data(); }
   /// A further vector, which `passes()` can take. It lasts until the method returns.
   [[nodiscard]] T* vector() { return kept_.vector(next_vector_++); }
+  [[nodiscard]] Real* real_vector();
   [[nodiscard]] const Passes<T>& passes() const { return *kept_.passes_; }
   [[nodiscard]] const RowSplit& split() const { return kept_.split_; }
   [[nodiscard]] const KrylovControl& control() const { return control_; }

@@ -17,9 +17,14 @@ constexpr double last_shift = 1e3;
   throw Error(ErrorCode::invalid_matrix, cause, {.row = row});
 }
 
-std::string advice_for(double diagonal, bool cholesky, bool automatic) {
-  if (cholesky && diagonal <= 0) return "the matrix is not positive definite";
-  if (diagonal == 0) return "the diagonal entry is zero, so reorder the rows or use no preconditioner";
+std::string text_of(std::complex<double> value) {
+  if (value.imag() == 0) return to_text(value.real());
+  return concat(value.real(), value.imag() < 0 ? " - " : " + ", std::abs(value.imag()), "i");
+}
+
+std::string advice_for(std::complex<double> diagonal, bool cholesky, bool automatic) {
+  if (cholesky && diagonal.real() <= 0) return "the matrix is not positive definite";
+  if (diagonal == 0.0) return "the diagonal entry is zero, so reorder the rows or use no preconditioner";
   return automatic ? concat("no shift up to ", last_shift, " mends that") : "try a diagonal shift";
 }
 
@@ -34,8 +39,8 @@ Pivots factor_with_shift(const Shift& shift, bool cholesky, const std::function<
       continue;
     }
     const auto [row, pivot, diagonal] = *pivots.bad;
-    if (!last && (diagonal > 0 || (!cholesky && diagonal < 0))) continue;
-    refuse_row(row, concat(cholesky ? "IC(0)" : "ILU(0)", " meets the pivot ", pivot, "; ",
+    if (!last && (cholesky ? diagonal.real() : std::abs(diagonal)) > 0) continue;
+    refuse_row(row, concat(cholesky ? "IC(0)" : "ILU(0)", " meets the pivot ", text_of(pivot), "; ",
                            advice_for(diagonal, cholesky, shift.automatic)));
   }
 }
@@ -49,8 +54,8 @@ void refuse_missing_diagonal(std::int64_t row) {
   refuse_row(row, "the diagonal entry is missing, so reorder the rows or use no preconditioner");
 }
 
-void refuse_jacobi(std::int64_t row, double diagonal) {
-  refuse_row(row, concat("Jacobi cannot divide by the diagonal entry ", diagonal));
+void refuse_jacobi(std::int64_t row, std::complex<double> diagonal) {
+  refuse_row(row, concat("Jacobi cannot divide by the diagonal entry ", text_of(diagonal)));
 }
 
 }  // namespace sparsewise::solvers

@@ -1,6 +1,7 @@
 // What becomes of a preconditioner's bad pivots, on any device.
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -10,8 +11,8 @@ namespace sparsewise::solvers {
 
 struct BadPivot {
   std::int64_t row;
-  double pivot;
-  double diagonal;  ///< The matrix's own.
+  std::complex<double> pivot;
+  std::complex<double> diagonal;  ///< The matrix's own.
 };
 
 /// How one incomplete factorisation went.
@@ -27,6 +28,6 @@ Pivots factor_with_shift(const Shift& shift, bool cholesky, const std::function<
 
 void check_shift(const Shift& shift);
 [[noreturn]] void refuse_missing_diagonal(std::int64_t row);
-[[noreturn]] void refuse_jacobi(std::int64_t row, double diagonal);
+[[noreturn]] void refuse_jacobi(std::int64_t row, std::complex<double> diagonal);
 
 }  // namespace sparsewise::solvers

@@ -111,6 +111,6 @@ const solvers::PreconditionerPlan<T>& Preconditioner<T>::plan() const {
   return *state_->plan;
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Preconditioner);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Preconditioner);
 
 }  // namespace sparsewise

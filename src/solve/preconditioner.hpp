@@ -9,10 +9,9 @@
 #include <sparsewise/solver.hpp>
 #include <string>
 #include <string_view>
-#include <tuple>
 
 #include "matrix/matrix.hpp"
-#include "plan/problem.hpp"
+#include "ops/kernel.hpp"
 #include "solve/pivots.hpp"
 #include "solve/properties.hpp"
 
@@ -59,19 +58,22 @@ class PreconditionerPlan : public Operator<T> {
 
 /// Each file preconditioners/NAME.cpp defines `PreconditionerKind NAME_preconditioner()`, which the build registers.
 struct PreconditionerKind {
-  template <Scalar T>
+  template <class T>
   using Maker = std::unique_ptr<PreconditionerPlan<T>> (*)(const Matrix<T>& a, const Setup& setup);
 
   std::string_view name;
-  std::tuple<Maker<float>, Maker<double>> makers;
+  ByValueType<Maker> makers;
 };
 
-template <template <class> class Plan>
+template <class Plan, Scalar T>
+std::unique_ptr<PreconditionerPlan<T>> make_plan(const Matrix<T>& a, const Setup& setup) {
+  return std::make_unique<Plan>(a, setup);
+}
+
+/// It declines values of other types. by_parts.hpp extends a real preconditioner to complex values.
+template <template <class> class Plan, class Types = ValueTypes>
 PreconditionerKind preconditioner_kind(std::string_view name) {
-  const auto make = []<Scalar T>(const Matrix<T>& a, const Setup& setup) -> std::unique_ptr<PreconditionerPlan<T>> {
-    return std::make_unique<Plan<T>>(a, setup);
-  };
-  return {name, {PreconditionerKind::Maker<float>{make}, PreconditionerKind::Maker<double>{make}}};
+  return {name, {Types{}, []<class T>(T /*type*/) { return make_plan<Plan<T>, T>; }}};
 }
 
 std::span<const PreconditionerKind> all_preconditioners();
@@ -82,7 +84,7 @@ const PreconditionerKind& find_preconditioner(std::string_view name);
 template <Scalar T>
 std::unique_ptr<PreconditionerPlan<T>> make_preconditioner(std::string_view name, const Matrix<T>& a,
                                                            const Setup& setup) {
-  return std::get<PreconditionerKind::Maker<T>>(find_preconditioner(name).makers)(a, setup);
+  return find_preconditioner(name).makers.template get<T>()(a, setup);
 }
 
 }  // namespace sparsewise::solvers

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/random.hpp"
+#include "base/value_types.hpp"
 
 namespace sparsewise::solvers {
 namespace {
@@ -15,32 +16,48 @@ constexpr std::int64_t entries_per_thread = 20'000;
 /// Assembly adds up tens of terms in an order that differs between an entry and its mirror image.
 /// In single precision as wide a margin would hide real terms.
 template <Scalar T>
-constexpr double rounding = (sizeof(T) == 4 ? 8 : 256) * std::numeric_limits<T>::epsilon();
+constexpr double rounding = (sizeof(RealOf<T>) == 4 ? 8 : 256) * std::numeric_limits<RealOf<T>>::epsilon();
 
 struct RowSums {
   double diagonal = 0;
   double magnitudes = 0;  // These two leave the diagonal out.
   double sum = 0;
   double largest = 0;
+  double total = 0;  // The magnitude and the real part of the whole row's sum.
+  double real_total = 0;
+  bool has_complex_diagonal = false;
 };
 
 template <Scalar T>
 RowSums sums_of(const Matrix<T>& a, std::int64_t row) {
+  using Wide = DoubleOf<T>;
   RowSums sums;
+  Wide diagonal = 0;
+  Wide others = 0;
   for (std::int64_t entry = a.row_ptr[row], end = a.row_ptr[row + 1]; entry < end; ++entry) {
-    const double value = a.values[entry];
-    const double off_diagonal = a.col_idx[entry] == row ? 0 : value;
-    sums.diagonal += a.col_idx[entry] == row ? value : 0;
-    sums.magnitudes += std::abs(off_diagonal);
-    sums.sum += off_diagonal;
-    sums.largest = std::max(sums.largest, std::abs(value));
+    const Wide value = a.values[entry];
+    const double size = magnitude(value);
+    const bool is_diagonal = a.col_idx[entry] == row;
+    diagonal += is_diagonal ? value : 0;
+    others += is_diagonal ? 0 : value;
+    sums.magnitudes += is_diagonal ? 0 : size;
+    sums.largest = std::max(sums.largest, size);
   }
+  sums.diagonal = std::real(diagonal);
+  sums.sum = std::real(others);
+  if (std::imag(diagonal) != 0) {
+    sums.diagonal = std::copysign(magnitude(diagonal), sums.diagonal != 0 ? sums.diagonal : std::imag(diagonal));
+    sums.sum = std::real(others * conjugate(diagonal / sums.diagonal));
+    sums.has_complex_diagonal = std::abs(std::imag(diagonal)) > rounding<T> * std::abs(sums.diagonal);
+  }
+  sums.total = magnitude(diagonal + others);
+  sums.real_total = std::real(diagonal + others);
   return sums;
 }
 
 template <Scalar T>
-bool is_finite(const Matrix<T>& a, std::int64_t row) {
-  return std::all_of(a.values + a.row_ptr[row], a.values + a.row_ptr[row + 1], [](T v) { return std::isfinite(v); });
+bool is_finite_row(const Matrix<T>& a, std::int64_t row) {
+  return std::all_of(a.values + a.row_ptr[row], a.values + a.row_ptr[row + 1], is_finite<T>);
 }
 
 /// The counts and sums of some rows.
@@ -49,21 +66,23 @@ struct Tally {
   std::int64_t free_rows = 0;
   std::int64_t positive = 0;
   std::int64_t negative = 0;
+  bool has_complex_diagonal = false;
 
   void add(const RowSums& row, double tolerance) {
     const double size = std::abs(row.diagonal);
     found.largest_entry = std::max(found.largest_entry, row.largest);
     found.largest_diagonal = std::max(found.largest_diagonal, size);
     if (size > 0) found.least_diagonal = std::min(found.least_diagonal, size);
+    has_complex_diagonal |= row.has_complex_diagonal;
     if (row.magnitudes == 0) {
       ++(size > 0 ? found.fixed_rows : found.zero_rows);
       return;
     }
     ++free_rows;
-    found.free_sum += row.diagonal + row.sum;
+    found.free_sum += row.real_total;
     ++(row.diagonal > 0 ? positive : row.diagonal < 0 ? negative : found.zero_diagonals);
     const double like_signed = (row.magnitudes + (row.diagonal < 0 ? -row.sum : row.sum)) / 2;
-    const double total = std::abs(row.diagonal + row.sum);
+    const double total = row.total;
     found.laplacian &= like_signed <= tolerance * size && row.magnitudes <= (1 + tolerance) * size;
     found.rows_sum_to_zero &= total <= tolerance * (size + row.magnitudes);
     found.off_diagonal_weight += row.magnitudes < 10 * size ? row.magnitudes / size : 10;
@@ -93,14 +112,15 @@ struct Tally {
     free_rows += later.free_rows;
     positive += later.positive;
     negative += later.negative;
+    has_complex_diagonal |= later.has_complex_diagonal;
   }
 };
 
 template <Scalar T>
-double value_at(const Matrix<T>& a, std::int64_t row, std::int64_t column) {
+T value_at(const Matrix<T>& a, std::int64_t row, std::int64_t column) {
   const std::span<const Column> columns = a.columns(row);
   const auto found = std::ranges::lower_bound(columns, column);
-  return found != columns.end() && *found == column ? a.values[a.row_ptr[row] + (found - columns.begin())] : 0;
+  return found != columns.end() && *found == column ? a.values[a.row_ptr[row] + (found - columns.begin())] : T{0};
 }
 
 /// Two random numbers over the square root of the row's largest magnitude; zeros for a row that is not free.
@@ -116,24 +136,43 @@ Probe probe_of(std::int64_t row, const RowSums& sums) {
   return {scale * (0.5 + random.uniform()), scale * (2 * random.uniform() - 1)};
 }
 
+/// Parts of uᵀA v ∓ vᵀA u, each of which is rounding alone if that part of A is symmetric, or skew.
 struct Skew {
-  long double form = 0;  // u'A v - v'A u, which is rounding alone if A is symmetric.
+  long double real_difference = 0;
+  long double imaginary_difference = 0;
+  long double imaginary_sum = 0;
   bool reads_fixed = false;
+
+  void add(const Skew& other) {
+    real_difference += other.real_difference;
+    imaginary_difference += other.imaginary_difference;
+    imaginary_sum += other.imaginary_sum;
+    reads_fixed |= other.reads_fixed;
+  }
 };
 
 template <Scalar T>
 Skew skew_of(const Matrix<T>& a, const Array<Probe>& probes, Range rows) {
+  using Wide = DoubleOf<T>;
   Skew skew;
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     if (probes[row].u == 0) continue;
-    Probe sums{0, 0};
+    Wide au = 0;
+    Wide av = 0;
     for (std::int64_t entry = a.row_ptr[row], end = a.row_ptr[row + 1]; entry < end; ++entry) {
       const Probe probe = probes[a.col_idx[entry]];
-      sums.u += a.values[entry] * probe.u;
-      sums.v += a.values[entry] * probe.v;
-      if (probe.u == 0 && a.values[entry] != 0) skew.reads_fixed = true;
+      const Wide value = a.values[entry];
+      au += value * probe.u;
+      av += value * probe.v;
+      if (probe.u == 0 && value != 0.0) skew.reads_fixed = true;
     }
-    skew.form += probes[row].u * sums.v - probes[row].v * sums.u;
+    const Wide uav = probes[row].u * av;
+    const Wide vau = probes[row].v * au;
+    skew.real_difference += std::real(uav - vau);
+    if constexpr (ComplexScalar<T>) {
+      skew.imaginary_difference += std::imag(uav - vau);
+      skew.imaginary_sum += std::imag(uav + vau);
+    }
   }
   return skew;
 }
@@ -154,9 +193,10 @@ double sampled_asymmetry(const Matrix<T>& a, const Array<Probe>& probes) {
     for (std::int64_t entry = entries.begin; entry < std::min(entries.end, entries.begin + most_entries); ++entry) {
       const Column column = a.col_idx[entry];
       if (column == row || probes[column].u == 0) continue;
-      const double mirror = value_at(a, column, row);
-      differences += std::abs(a.values[entry] - mirror);
-      magnitudes += std::abs(a.values[entry]) + std::abs(mirror);
+      const DoubleOf<T> value = a.values[entry];
+      const DoubleOf<T> mirror = value_at(a, column, row);
+      differences += std::min(magnitude(value - mirror), magnitude(value - conjugate(mirror)));
+      magnitudes += magnitude(value) + magnitude(mirror);
     }
     if (magnitudes == 0) continue;
     total += differences / magnitudes;
@@ -166,15 +206,19 @@ double sampled_asymmetry(const Matrix<T>& a, const Array<Probe>& probes) {
 }
 
 template <Scalar T>
-void find_symmetry(const Matrix<T>& a, const Array<Probe>& probes, int parts, Properties& found) {
+void find_symmetry(const Matrix<T>& a, const Array<Probe>& probes, int parts, bool has_complex_diagonal,
+                   Properties& found) {
   std::vector<Skew> skews(parts);
   parallel_for(parts, [&](int part) { skews[part] = skew_of(a, probes, balanced_rows(a, part, parts, 1)); });
-  long double form = 0;
-  for (const Skew& skew : skews) form += skew.form;
+  Skew all;
+  for (const Skew& skew : skews) all.add(skew);
   // Roundings of either sign add up as the square root of their number.
-  const double noise = 8 * std::numeric_limits<T>::epsilon() * std::sqrt(static_cast<double>(a.nnz()));
-  found.symmetric_where_free = std::abs(form) <= noise;
-  found.symmetric = found.symmetric_where_free && std::ranges::none_of(skews, &Skew::reads_fixed);
+  const double noise = 8 * std::numeric_limits<RealOf<T>>::epsilon() * std::sqrt(static_cast<double>(a.nnz()));
+  const bool is_symmetric = std::abs(all.real_difference) <= noise && std::abs(all.imaginary_difference) <= noise;
+  const bool is_hermitian = std::abs(all.real_difference) <= noise && std::abs(all.imaginary_sum) <= noise;
+  found.symmetric_where_free = is_symmetric || is_hermitian;
+  found.complex_symmetric = is_symmetric && (!is_hermitian || has_complex_diagonal);
+  found.symmetric = found.symmetric_where_free && !all.reads_fixed;
   if (!found.symmetric_where_free) found.asymmetry = sampled_asymmetry(a, probes);
 }
 
@@ -183,7 +227,7 @@ Tally tally_of(const Matrix<T>& a, Range rows, Array<Probe>& probes) {
   Tally tally;
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const RowSums sums = sums_of(a, row);
-    if (!std::isfinite(sums.diagonal + sums.magnitudes) && !is_finite(a, row)) {
+    if (!std::isfinite(sums.diagonal + sums.magnitudes) && !is_finite_row(a, row)) {
       tally.found.first_row_not_finite = row;
       break;
     }
@@ -215,13 +259,12 @@ Properties properties_of(const Matrix<T>& a, int threads) {
   found.row_sum_decades /= free_rows;
   found.least_diagonal = std::min(found.least_diagonal, found.largest_diagonal);
   found.sign = all.positive == all.free_rows ? 1 : all.negative == all.free_rows ? -1 : 0;
-  find_symmetry(a, probes, parts, found);
+  find_symmetry(a, probes, parts, all.has_complex_diagonal, found);
   found.laplacian &= found.symmetric_where_free && found.sign != 0;
   found.rows_sum_to_zero &= all.free_rows > 0;
   return found;
 }
 
-template Properties properties_of(const Matrix<float>&, int);
-template Properties properties_of(const Matrix<double>&, int);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, properties_of);
 
 }  // namespace sparsewise::solvers

@@ -48,7 +48,7 @@ class RowSplit {
   template <class T>
   [[nodiscard]] Array<T> vector() const {
     Array<T> fresh(padded_rows());
-    std::fill(fresh.begin() + rows_, fresh.end(), 0);
+    std::fill(fresh.begin() + rows_, fresh.end(), T{0});
     return fresh;
   }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <sparsewise/scalar.hpp>
 
 namespace sparsewise::solvers {
 
@@ -18,20 +19,23 @@ struct Norms {
 /// Multiplies by 2^exponent, in two steps since that power may itself be out of range.
 template <class T>
 class PowerOfTwo {
+  using Real = RealOf<T>;
+
  public:
   explicit PowerOfTwo(int exponent)
-      : first_(std::ldexp(T{1}, clamped(exponent / 2))), second_(std::ldexp(T{1}, clamped(exponent - exponent / 2))) {}
+      : first_(std::ldexp(Real{1}, clamped(exponent / 2))),
+        second_(std::ldexp(Real{1}, clamped(exponent - exponent / 2))) {}
 
   T operator()(T number) const { return number * first_ * second_; }
 
  private:
   static int clamped(int exponent) {
-    constexpr int limit = std::numeric_limits<T>::max_exponent - 1;
+    constexpr int limit = std::numeric_limits<Real>::max_exponent - 1;
     return std::clamp(exponent, -limit, limit);
   }
 
-  T first_;
-  T second_;
+  Real first_;
+  Real second_;
 };
 
 template <class T>

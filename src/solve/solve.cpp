@@ -1,4 +1,4 @@
-// pcg, minres, bicgstab and gmres: from a user's arguments to a Krylov solve for each right-hand side.
+// pcg, cocg, minres, bicgstab and gmres: from a user's arguments to a Krylov solve for each right-hand side.
 #include <algorithm>
 #include <limits>
 #include <optional>
@@ -57,10 +57,10 @@ class LinearSystem {
   /// A function takes vectors of `length`.
   LinearSystem(const KrylovMethod& method, const MatrixOrOperator<T>& a, const OperatorRef<T>* preconditioner,
                std::int64_t length, const SolveOptions& options)
-      : method_(method),
+      : method_(&method),
         options_(options),
         threads_(planner::checked_threads({.threads = options.threads})),
-        control_(control_for(options, std::numeric_limits<T>::epsilon())) {
+        control_(control_for(options, std::numeric_limits<RealOf<T>>::epsilon())) {
     if (const auto* given = std::get_if<OperatorRef<T>>(&a)) {
       take_operator(*users_product_.emplace(*given, length).get());
     } else {
@@ -78,15 +78,17 @@ class LinearSystem {
   /// `later` more right-hand sides will follow, and are expected to take as long as this one.
   SolveResult solve(std::span<const T> b, std::span<T> x, std::int64_t later) {
     std::int64_t done = 0;
-    control_.expect = [&](std::int64_t left) { expect(left + later * (left + (done += method_.calls_per_iteration))); };
+    control_.expect = [&](std::int64_t left) {
+      expect(left + later * (left + (done += method_->calls_per_iteration)));
+    };
     const KrylovOutcome outcome = krylov_->solve(method_name(), operators_, b, x, control_);
-    expect(later * outcome.iterations * method_.calls_per_iteration);
+    expect(later * outcome.iterations * method_->calls_per_iteration);
 
     const PreconditionerPlan<T>* plan = kept_ != nullptr ? &kept_->plan() : own_preconditioner_.get();
     SolveResult result = describe(outcome, "product " + product_kernel() + (plan ? plan->kernels() : ""),
                                   plan ? plan->pivots() : Pivots{});
     const bool was_short = result.reason == StopReason::iteration_limit && result.iterations < iterations_to_diagnose;
-    if (!result.converged && method_.needs_symmetry && !was_short) result.message += diagnosis();
+    if (!result.converged && method_->needs_symmetry && !was_short) result.message += diagnosis();
     return result;
   }
 
@@ -96,6 +98,9 @@ class LinearSystem {
     threads_ = threads_for(nonzeros, nonzeros_per_thread, threads_);
     const SharedMatrix<T>& a = given_.emplace(view, true, threads_);
     require_square(a.rows, a.cols);
+    if constexpr (ComplexScalar<T>) {
+      if (method_->name == "pcg" && properties_of(a, threads_).complex_symmetric) method_ = &find_method("cocg");
+    }
     krylov_.emplace(a.rows, threads_).set_matrix(a);
     operators_.product_exponent = krylov_->exponent();
     scaled_ = a;
@@ -127,7 +132,7 @@ class LinearSystem {
   }
 
   void choose_preconditioner() {
-    const bool is_minres = method_.name == "minres";
+    const bool is_minres = method_->name == "minres";
     Preconditioning kind = options_.preconditioner;
     if (kind == Preconditioning::automatic) kind = given_ && !is_minres ? Preconditioning::ilu0 : Preconditioning::none;
     if (kind == Preconditioning::none) return;
@@ -151,7 +156,7 @@ class LinearSystem {
   [[nodiscard]] std::string_view method_name() const {
     constexpr std::string_view linear[] = {"automatic", "none", "jacobi", "ilu0", "ic0"};
     const bool may_vary = std::ranges::count(linear, kept_ ? kept_->name() : name_of(options_.preconditioner)) == 0;
-    return method_.name == "gmres" && (options_.flexible || may_vary) ? "fgmres" : method_.name;
+    return method_->name == "gmres" && (options_.flexible || may_vary) ? "fgmres" : method_->name;
   }
 
   [[nodiscard]] std::string product_kernel() const {
@@ -167,14 +172,16 @@ class LinearSystem {
 
   const std::string& diagnosis() {
     if (diagnosis_) return *diagnosis_;
-    diagnosis_ = given_ ? remark_on_asymmetry<T>(*given_) : remark_on_asymmetry<T>(*operators_.product, "operator");
+    const Form form = method_->form;
+    diagnosis_ =
+        given_ ? remark_on_asymmetry<T>(*given_, form) : remark_on_asymmetry<T>(*operators_.product, form, "operator");
     if (diagnosis_->empty() && operators_.preconditioner != nullptr) {
-      diagnosis_ = remark_on_asymmetry<T>(*operators_.preconditioner, "preconditioner");
+      diagnosis_ = remark_on_asymmetry<T>(*operators_.preconditioner, form, "preconditioner");
     }
     return *diagnosis_;
   }
 
-  const KrylovMethod& method_;
+  const KrylovMethod* method_;
   const SolveOptions& options_;
   int threads_;
   KrylovControl control_;
@@ -263,7 +270,7 @@ SolveResult solve_columns(const BlockView<const T>& b, const BlockView<T>& x, De
   return all;
 }
 
-template <Scalar T>
+template <RealScalar T>
 SolveResult solve_on_gpu(std::string_view method, const MatrixOrOperator<T>& a, bool has_preconditioner,
                          const BlockView<const T>& b, const BlockView<T>& x, const SolveOptions& options) {
   if (method != "pcg") planner::require_cpu(options.device, method == "bicgstab" ? "BiCGSTAB" : method);
@@ -284,7 +291,13 @@ template <Scalar T>
 SolveResult krylov(std::string_view method, const MatrixOrOperator<T>& a, const OperatorRef<T>* preconditioner,
                    const BlockView<const T>& b, const BlockView<T>& x, const SolveOptions& options) {
   solvers::check_options(options);
-  if (options.device != Device::cpu) return solvers::solve_on_gpu(method, a, preconditioner != nullptr, b, x, options);
+  if (options.device != Device::cpu) {
+    if constexpr (ComplexScalar<T>) {
+      gpu::refuse_complex();
+    } else {
+      return solvers::solve_on_gpu(method, a, preconditioner != nullptr, b, x, options);
+    }
+  }
   solvers::LinearSystem<T> system(solvers::find_method(method), a, preconditioner, b.rows, options);
   solvers::check_vectors(b, x, system.rows());
   return solvers::solve_columns<T>(b, x, Device::cpu, [&](auto rhs, auto unknowns, std::int64_t later) {
@@ -292,6 +305,6 @@ SolveResult krylov(std::string_view method, const MatrixOrOperator<T>& a, const 
   });
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, krylov);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, krylov);
 
 }  // namespace sparsewise::detail

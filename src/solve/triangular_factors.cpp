@@ -93,6 +93,6 @@ std::string TriangularFactors<T>::kernels() const {
   return concat(", forward ", solves_[0].choice.report.kernel, ", backward ", solves_[1].choice.report.kernel);
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, TriangularFactors);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, TriangularFactors);
 
 }  // namespace sparsewise::solvers

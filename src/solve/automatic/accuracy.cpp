@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sparsewise/array.hpp>
 
+#include "solve/automatic/system.hpp"
 #include "solve/rows.hpp"
 
 namespace sparsewise::solvers {
@@ -11,16 +12,6 @@ namespace {
 double ratio(double part, double whole) { return part == 0 ? 0 : part / whole; }
 
 }  // namespace
-
-double largest_in(std::span<const double> values) {
-  double largest = 0;
-  for (const double value : values) largest = std::max(largest, std::abs(value));
-  return largest;
-}
-
-double largest_in_row(const Matrix<double>& a, std::int64_t row) {
-  return largest_in({a.values + a.row_ptr[row], a.values + a.row_ptr[row + 1]});
-}
 
 double norm_of(std::span<const double> vector) {
   double squares = 0;
@@ -34,20 +25,25 @@ double norm_of(std::span<const double> vector) {
   return largest * std::sqrt(squares);
 }
 
-Accuracy accuracy_of(const Matrix<double>& a, std::span<const double> b, std::span<const double> x, int threads) {
-  Array<double> r(a.rows);
+double norm_of(std::span<const std::complex<double>> vector) {
+  return norm_of(std::span(reinterpret_cast<const double*>(vector.data()), 2 * vector.size()));
+}
+
+template <Scalar V>
+Accuracy accuracy_of(const Matrix<V>& a, std::span<const V> b, std::span<const V> x, int threads) {
+  Array<V> r(a.rows);
   Array<double> terms(a.rows);
   for_each_row_of(a, threads, [&](std::int64_t row) {
-    const RowProduct product = row_product(a, row, [&](Column column) { return x[column]; });
+    const RowProduct<V> product = row_product(a, row, [&](Column column) { return x[column]; });
     r[row] = b[row] - product.sum;
-    terms[row] = std::abs(b[row]) + product.magnitudes;
+    terms[row] = magnitude(b[row]) + product.magnitudes;
   });
   const double plain = norm_of(r);
   Accuracy accuracy{.residual = ratio(plain, norm_of(b)), .backward_error = ratio(plain, norm_of(terms))};
-  Array<double> scaled_b(a.rows);
+  Array<V> scaled_b(a.rows);
   for_each_row_of(a, threads, [&](std::int64_t row) {
     const double largest = largest_in_row(a, row);
-    const auto scale = [&](double value) { return largest > 0 ? value / largest : 0; };
+    const auto scale = [&](auto value) { return largest > 0 ? value / largest : 0.0; };
     r[row] = scale(r[row]);
     terms[row] = scale(terms[row]);
     scaled_b[row] = scale(b[row]);
@@ -57,5 +53,7 @@ Accuracy accuracy_of(const Matrix<double>& a, std::span<const double> b, std::sp
   accuracy.scaled_backward_error = ratio(scaled, norm_of(terms));
   return accuracy;
 }
+
+SW_INSTANTIATE_FUNCTION(SW_SOLVER_TYPES, accuracy_of);
 
 }  // namespace sparsewise::solvers

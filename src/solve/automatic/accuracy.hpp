@@ -1,9 +1,11 @@
 // How well a vector solves a system, computed from the matrix as it stands and from no plan.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
+#include "base/arithmetic.hpp"
 #include "matrix/matrix.hpp"
 
 namespace sparsewise::solvers {
@@ -16,27 +18,39 @@ struct Accuracy {
   double scaled_backward_error = 0;
 };
 
-Accuracy accuracy_of(const Matrix<double>& a, std::span<const double> b, std::span<const double> x, int threads);
+template <Scalar V>
+Accuracy accuracy_of(const Matrix<V>& a, std::span<const V> b, std::span<const V> x, int threads);
 
-double largest_in(std::span<const double> values);
-double largest_in_row(const Matrix<double>& a, std::int64_t row);
+template <Scalar V>
+double largest_in(std::span<const V> values) {
+  double largest = 0;
+  for (const V value : values) largest = std::max(largest, magnitude(value));
+  return largest;
+}
+
+template <Scalar V>
+double largest_in_row(const Matrix<V>& a, std::int64_t row) {
+  return largest_in<V>({a.values + a.row_ptr[row], a.values + a.row_ptr[row + 1]});
+}
 
 /// The 2-norm, with no overflow or underflow on the way.
 double norm_of(std::span<const double> vector);
+double norm_of(std::span<const std::complex<double>> vector);
 
 /// Row i of A y and of |A| |y|.
+template <Scalar V>
 struct RowProduct {
-  double sum = 0;
+  V sum = 0;
   double magnitudes = 0;
 };
 
-template <class Vector>
-RowProduct row_product(const Matrix<double>& a, std::int64_t row, const Vector& element) {
-  RowProduct product;
+template <Scalar V, class Vector>
+RowProduct<V> row_product(const Matrix<V>& a, std::int64_t row, const Vector& element) {
+  RowProduct<V> product;
   for (auto [entry, end] = a.entries(row); entry < end; ++entry) {
-    const double term = a.values[entry] * element(a.col_idx[entry]);
+    const V term = a.values[entry] * element(a.col_idx[entry]);
     product.sum += term;
-    product.magnitudes += std::abs(term);
+    product.magnitudes += magnitude(term);
   }
   return product;
 }

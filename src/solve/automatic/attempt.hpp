@@ -18,13 +18,14 @@ namespace sparsewise::solvers {
 /// Vectors come and go in the caller's numbering.
 ///
 /// Its costs are in seconds. For a reproducible solver they are worked out from sizes, since decisions depend on them.
+template <Scalar V>
 class Attempt {
  public:
   /// A direct method throws `direct::TooMuchWork` after its analysis if the arithmetic would take over `most_seconds`.
   Attempt(const System& system, const Strategy& strategy, std::int64_t solves, double most_seconds = HUGE_VAL);
 
   /// `control` gives the tolerances and the monitor. `x` gets the last iterate, even one that is worse.
-  KrylovOutcome solve(std::span<const double> b, std::span<double> x, KrylovControl control);
+  KrylovOutcome solve(std::span<const V> b, std::span<V> x, KrylovControl control);
 
   /// Kernels are planned again where that pays for so many more solves.
   void expect(std::int64_t solves) { solves_ = solves; }
@@ -36,11 +37,11 @@ class Attempt {
   bool strengthen();
 
   /// y is about A⁻¹ x.
-  void precondition(std::span<const double> x, std::span<double> y);
+  void precondition(std::span<const V> x, std::span<V> y);
 
   [[nodiscard]] bool is_stale() const { return is_stale_; }
   /// Null unless the method is direct.
-  [[nodiscard]] const direct::Factorisation<double>* factorisation() const { return factorisation_; }
+  [[nodiscard]] const direct::Factorisation<V>* factorisation() const { return factorisation_; }
   /// The cost of a set-up, or of iterations, that took these seconds by the clock.
   [[nodiscard]] double setup_cost(double seconds) const;
   [[nodiscard]] double iteration_cost(std::int64_t iterations, double seconds) const;
@@ -51,20 +52,20 @@ class Attempt {
   }
 
  private:
-  [[nodiscard]] SharedMatrix<double> matrix() const;
+  [[nodiscard]] SharedMatrix<V> matrix() const;
   [[nodiscard]] Options product_options(std::int64_t calls) const;
   template <class Body>
-  void in_own_numbering(std::span<const double> b, std::span<double> x, const Body& body);
+  void in_own_numbering(std::span<const V> b, std::span<V> x, const Body& body);
 
   const System& system_;
   std::int64_t solves_;
-  std::optional<PermutedMatrix<double>> permuted_;
-  Array<double> permuted_b_;
-  Array<double> permuted_x_;
-  std::unique_ptr<PreconditionerPlan<double>> preconditioner_;
-  direct::Factorisation<double>* factorisation_ = nullptr;
-  std::optional<Product<double>> product_;
-  Krylov<double> krylov_;
+  std::optional<PermutedMatrix<V>> permuted_;
+  Array<V> permuted_b_;
+  Array<V> permuted_x_;
+  std::unique_ptr<PreconditionerPlan<V>> preconditioner_;
+  direct::Factorisation<V>* factorisation_ = nullptr;
+  std::optional<Product<V>> product_;
+  Krylov<V> krylov_;
   std::string_view krylov_method_;
   bool is_stale_ = false;
 };

@@ -22,10 +22,11 @@ bool is_refusal(const Error& error) {
 
 }  // namespace
 
-Driver::Driver(std::unique_ptr<System> system, const Stopwatch& started, double most_seconds)
+template <Scalar V>
+Driver<V>::Driver(std::unique_ptr<System> system, const Stopwatch& started, double most_seconds)
     : system_(std::move(system)), ranking_(*system_) {
   report_.analysis_seconds = started.seconds();
-  if (system_->matrix().rows == 0) return;
+  if (system_->pattern().rows == 0) return;
   const auto solves = static_cast<double>(solves_ahead());
   const std::optional<Ranking::Choice> first = ranking_.first(solves);
   const bool is_open = system_->options().method.empty();
@@ -36,20 +37,22 @@ Driver::Driver(std::unique_ptr<System> system, const Stopwatch& started, double 
 }
 
 // Once the expected solves are used up, as many again are expected as there have been.
-std::int64_t Driver::solves_ahead() const {
+template <Scalar V>
+std::int64_t Driver<V>::solves_ahead() const {
   constexpr std::int64_t most = 1'000'000;  // More would change no choice, and could overflow a count of calls.
   const std::int64_t left = system_->options().expected_solves - report_.solves;
   return std::clamp<std::int64_t>(left > 0 ? left : report_.solves, 1, most);
 }
 
 // The method in use stays if the new one declines.
-bool Driver::set_up(std::size_t method, double most_seconds, std::string_view why) {
+template <Scalar V>
+bool Driver<V>::set_up(std::size_t method, double most_seconds, std::string_view why) {
   const SolverOptions& options = system_->options();
   if (active_ && options.memory_limit > 0) drop("left for another method");
   const Stopwatch watch;
-  std::unique_ptr<Attempt> attempt;
+  std::unique_ptr<Attempt<V>> attempt;
   try {
-    attempt = std::make_unique<Attempt>(*system_, strategies()[method], solves_ahead(), most_seconds);
+    attempt = std::make_unique<Attempt<V>>(*system_, strategies()[method], solves_ahead(), most_seconds);
   } catch (const direct::TooMuchWork& refusal) {
     if (!options.method.empty()) throw;
     // The margin keeps it from being taken for the best again.
@@ -72,7 +75,8 @@ bool Driver::set_up(std::size_t method, double most_seconds, std::string_view wh
   return true;
 }
 
-bool Driver::set_up_best(double solves, std::string_view why) {
+template <Scalar V>
+bool Driver<V>::set_up_best(double solves, std::string_view why) {
   while (const std::optional<Ranking::Choice> choice = ranking_.best(solves)) {
     if (active_ && active_->method == choice->method) return true;
     const std::optional<Ranking::Choice> rival = ranking_.best(solves, choice->method);
@@ -83,14 +87,16 @@ bool Driver::set_up_best(double solves, std::string_view why) {
   return false;
 }
 
-void Driver::drop(const std::string& outcome) {
+template <Scalar V>
+void Driver<V>::drop(const std::string& outcome) {
   report_.attempts.back().details = active_->attempt->details();
   report_.attempts.back().outcome = outcome;
   active_.reset();
 }
 
 // A change that fails or is interrupted may leave the set-up half done, so that is dropped.
-bool Driver::change_set_up(const std::function<bool(Attempt&)>& change) {
+template <Scalar V>
+bool Driver<V>::change_set_up(const std::function<bool(Attempt<V>&)>& change) {
   const Stopwatch watch;
   try {
     const bool changed = change(*active_->attempt);
@@ -107,26 +113,29 @@ bool Driver::change_set_up(const std::function<bool(Attempt&)>& change) {
   }
 }
 
-void Driver::refresh() {
+template <Scalar V>
+void Driver<V>::refresh() {
   const Stopwatch watch;
-  if (!change_set_up([](Attempt& attempt) { return attempt.refresh(), true; })) return;
+  if (!change_set_up([](Attempt<V>& attempt) { return attempt.refresh(), true; })) return;
   const double cost = active_->attempt->setup_cost(watch.seconds());
   active_->upkeep.note_refresh(cost);
   ++report_.attempts.back().refreshes;
 }
 
-void Driver::follow_new_values(const Properties& before) {
+template <Scalar V>
+void Driver<V>::follow_new_values(const Properties& before) {
   ++updates_;
   ranking_.forgive();
   const bool is_same = is_same_kind(before, system_->properties());
   if (active_) active_->upkeep.note_update();
-  if (active_ && is_same) change_set_up([](Attempt& attempt) { return attempt.take_new_values(), true; });
+  if (active_ && is_same) change_set_up([](Attempt<V>& attempt) { return attempt.take_new_values(), true; });
   if (is_same) return;
   if (active_) drop("left, as new values changed the kind of matrix");
   ranking_ = Ranking(*system_);
 }
 
-void Driver::reconsider() {
+template <Scalar V>
+void Driver<V>::reconsider() {
   const auto ahead = static_cast<double>(solves_ahead());
   const std::optional<Ranking::Choice> rival = ranking_.best(ahead, active_->method);
   if (!rival || !ranking_.has_prediction(rival->method)) return;
@@ -140,7 +149,8 @@ void Driver::reconsider() {
   }
 }
 
-void Driver::keep_up() {
+template <Scalar V>
+void Driver<V>::keep_up() {
   if (active_ && report_.solves > 0) reconsider();
   if (!active_) return;
   active_->attempt->expect(solves_ahead());
@@ -150,13 +160,16 @@ void Driver::keep_up() {
   if (step == Upkeep::Step::rebuild) drop("rebuilt, as refreshing no longer kept the iterations few");
 }
 
-const SolverReport& Driver::report() {
+template <Scalar V>
+const SolverReport& Driver<V>::report() {
   report_.findings = system_->findings();
   report_.candidates = ranking_.candidates(static_cast<double>(system_->options().expected_solves));
   report_.method = report_.attempts.empty() ? "" : report_.attempts.back().method;
-  report_.bytes = system_->matrix().bytes() + (active_ ? active_->attempt->bytes() : 0);
+  report_.bytes = system_->matrix<V>().bytes() + (active_ ? active_->attempt->bytes() : 0);
   if (active_) report_.attempts.back().details = active_->attempt->details();
   return report_;
 }
+
+SW_INSTANTIATE_CLASS(SW_SOLVER_TYPES, Driver);
 
 }  // namespace sparsewise::solvers

@@ -12,13 +12,14 @@
 
 namespace sparsewise::solvers {
 
+template <Scalar V>
 class Driver {
  public:
   /// The first set-up is declined if it would factorise for over `most_seconds`. `started` runs from before the checks.
   Driver(std::unique_ptr<System> system, const Stopwatch& started, double most_seconds = HUGE_VAL);
 
   /// The vectors are finite and lie apart. Throws NotConverged.
-  SolveResult solve(std::span<const double> b, std::span<double> x, double rtol);
+  SolveResult solve(std::span<const V> b, std::span<V> x, double rtol);
 
   template <Scalar T>
   void update_values(std::span<const T> values) {
@@ -36,7 +37,7 @@ class Driver {
   /// The method in use.
   struct Active {
     std::size_t method;
-    std::unique_ptr<Attempt> attempt;
+    std::unique_ptr<Attempt<V>> attempt;
     Upkeep upkeep;
     std::array<double, 2> latest_costs{};  // Of the last two solves.
   };
@@ -55,20 +56,20 @@ class Driver {
   bool set_up(std::size_t method, double most_seconds, std::string_view why);
   bool set_up_best(double solves, std::string_view why);
   void drop(const std::string& outcome);
-  bool change_set_up(const std::function<bool(Attempt&)>& change);
+  bool change_set_up(const std::function<bool(Attempt<V>&)>& change);
   void refresh();
   void follow_new_values(const Properties& before);
   void reconsider();
   void keep_up();
 
-  SolveResult pursue(Search& search, double rtol);
-  void require_consistent(Search& search, double rtol);
-  Run iterate(Search& search, double rtol, double loosest);
+  SolveResult pursue(Search<V>& search, double rtol);
+  void require_consistent(Search<V>& search, double rtol);
+  Run iterate(Search<V>& search, double rtol, double loosest);
   [[nodiscard]] Stop reason_to_stop(std::int64_t iterations, double spent, double left) const;
-  void remedy(Search& search, const Run& run);
-  SolveResult finish(const Search& search, const Run& run, Verdict verdict);
-  [[noreturn]] void fail_as_singular(const Search& search, const std::string& finding);
-  [[noreturn]] void fail(const Search& search, StopReason reason, const std::string& cause);
+  void remedy(Search<V>& search, const Run& run);
+  SolveResult finish(const Search<V>& search, const Run& run, Verdict verdict);
+  [[noreturn]] void fail_as_singular(const Search<V>& search, const std::string& finding);
+  [[noreturn]] void fail(const Search<V>& search, StopReason reason, const std::string& cause);
 
   std::unique_ptr<System> system_;
   Ranking ranking_;

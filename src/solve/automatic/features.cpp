@@ -10,7 +10,7 @@
 namespace sparsewise::solvers {
 
 Features features_of(const System& system) {
-  const Matrix<double>& a = system.matrix();
+  const Pattern& a = system.pattern();
   const Properties& found = system.properties();
   const direct::Estimate factors = direct::estimate(a);
   const double rows = std::max(static_cast<double>(a.rows), 1.0);
@@ -23,7 +23,7 @@ Features features_of(const System& system) {
       {"nnz_avg", row_length},
       {"hub_ratio", static_cast<double>(found.longest_row) / row_length},
       {"node_unknowns", static_cast<double>(find_nodes(a).unknowns)},
-      {"definite", flag(system.looks_definite())},
+      {"definite", flag(found.symmetric_where_free && found.sign != 0)},
       {"one_sign", flag(found.sign != 0)},
       {"laplacian", flag(found.laplacian)},
       {"asymmetry", found.asymmetry},

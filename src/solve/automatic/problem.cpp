@@ -77,7 +77,7 @@ class TimedMethod final : public planner::Plan {
   [[nodiscard]] Array<double> product(const Array<double>& x) const {
     Array<double> y(x.size());
     for (std::int64_t row = 0; row < std::ssize(y); ++row) {
-      y[row] = row_product(driver_->system().matrix(), row, [&](Column column) { return x[column]; }).sum;
+      y[row] = row_product(driver_->system().matrix<double>(), row, [&](Column column) { return x[column]; }).sum;
     }
     return y;
   }
@@ -87,27 +87,27 @@ class TimedMethod final : public planner::Plan {
   Trend trend_;
   double allowed_ = 0;
   double setup_seconds_ = 0;
-  mutable std::optional<Driver> driver_;
+  mutable std::optional<Driver<double>> driver_;
 };
 
 template <Scalar T>
 class Problem final : public planner::Problem {
  public:
   Problem(const ViewOf<T>& a, const Options& options)
-      : a_(a), system_(a, {.threads = options.threads, .borrow = true}), b_(system_.matrix().rows) {
+      : a_(a), system_(a, {.threads = options.threads, .borrow = true}), b_(system_.pattern().rows) {
     // Like a physical load it has a mean, which the slowest modes answer, and the size of each row.
     Random random(1);
     for (std::int64_t row = 0; row < std::ssize(b_); ++row) {
-      b_[row] = (0.5 + random.uniform()) * std::sqrt(largest_in_row(system_.matrix(), row));
+      b_[row] = (0.5 + random.uniform()) * std::sqrt(largest_in_row(system_.matrix<double>(), row));
     }
-    FloatingParts(system_).remove_means(b_);
+    FloatingParts<double>(system_).remove_means(b_);
   }
 
   [[nodiscard]] planner::Outline outline() const override {
     return {.operation = name,
             .model = &models::solve,
             .kernels = infos(system_.threads() > 1 ? planner::Threading::threaded : planner::Threading::either),
-            .call_seconds = longest_seconds_per_work * work_of(system_.matrix())};
+            .call_seconds = longest_seconds_per_work * work_of(system_.pattern())};
   }
 
   Features features() override { return features_of(system_); }
@@ -135,7 +135,7 @@ class Problem final : public planner::Problem {
 
   double time(planner::Plan& plan, int least_calls, double /*seconds*/) override {
     auto& method = static_cast<TimedMethod&>(plan);
-    const double longest = longest_seconds_per_work * work_of(system_.matrix());
+    const double longest = longest_seconds_per_work * work_of(system_.pattern());
     double seconds = method.solve(b_, std::min(patience * best_seconds_, longest));
     for (int call = 1; call < least_calls && seconds < repeated_seconds; ++call) {
       seconds = std::min(seconds, method.solve(b_, std::min(patience * best_seconds_, longest)));

@@ -34,10 +34,11 @@ std::string failure_text(StopReason reason) {
 
 }  // namespace
 
-SolveResult Driver::solve(std::span<const double> b, std::span<double> x, double rtol) {
+template <Scalar V>
+SolveResult Driver<V>::solve(std::span<const V> b, std::span<V> x, double rtol) {
   if (b.empty()) return {.converged = true, .message = "there are no unknowns"};
   keep_up();
-  Search search(b, x);
+  Search<V> search(b, x);
   const Properties& found = system_->properties();
   if (found.zero_rows > 0 || found.rows_sum_to_zero) {
     const double tolerance = std::max(rtol * norm_of(b), system_->options().atol);
@@ -46,13 +47,14 @@ SolveResult Driver::solve(std::span<const double> b, std::span<double> x, double
   return pursue(search, rtol);
 }
 
-SolveResult Driver::pursue(Search& search, double rtol) {
+template <Scalar V>
+SolveResult Driver<V>::pursue(Search<V>& search, double rtol) {
   const std::int64_t limit = system_->options().max_iterations;
   const char* why = report_.attempts.empty() ? "no other method takes this matrix" : "it is the most promising now";
   for (double loosest = loosest_residual; active_ || set_up_best(static_cast<double>(solves_ahead()), why);) {
     const Run run = iterate(search, rtol, loosest);
     const KrylovOutcome& outcome = run.outcome;
-    const Verdict verdict = judge(*system_, *active_->attempt, outcome, search.b, search.x);
+    const Verdict verdict = judge<V>(*system_, *active_->attempt, outcome, search.b, search.x);
     const bool has_iterations = limit == 0 || search.iterations < limit;
     const bool may_meet = outcome.residual > outcome.tolerance && outcome.residual < within_reach * outcome.tolerance &&
                           loosest > 0 && has_iterations;
@@ -84,14 +86,15 @@ SolveResult Driver::pursue(Search& search, double rtol) {
 }
 
 // Where b has a part that no x can give, the best iterate is the one that gives the rest.
-void Driver::require_consistent(Search& search, double rtol) {
+template <Scalar V>
+void Driver<V>::require_consistent(Search<V>& search, double rtol) {
   if (std::exchange(search.is_consistent, true)) return;
-  Array<double> reachable(search.b.begin(), search.b.end());
-  const FloatingParts::Removed removed = FloatingParts(*system_).remove_means(reachable);
+  Array<V> reachable(search.b.begin(), search.b.end());
+  const auto removed = FloatingParts<V>(*system_).remove_means(reachable);
   constexpr double noise = 1e-13;  // What is left of a mean that has been subtracted.
   if (removed.norm <= std::max(std::max(rtol, noise) * norm_of(search.b), system_->options().atol)) return;
   std::ranges::fill(search.x, 0);
-  Search rest(reachable, search.x);
+  Search<V> rest(reachable, search.x);
   rest.is_consistent = true;
   rest.iterations = search.iterations;
   try {
@@ -99,16 +102,17 @@ void Driver::require_consistent(Search& search, double rtol) {
   } catch (const NotConverged&) {  // NOLINT(bugprone-empty-catch): x holds the best iterate either way.
   }
   search.iterations = rest.iterations;
-  const bool is_empty = largest_in_row(system_->matrix(), removed.row) == 0;
+  const bool is_empty = largest_in_row(system_->matrix<V>(), removed.row) == 0;
   fail_as_singular(search,
                    concat(is_empty ? "is singular: row " : "is singular: the rows connected to row ", removed.row,
                           is_empty ? " (counted from 0) is empty, and b is not zero there"
                                    : " (counted from 0) add up to zero, and their elements of b do not"));
 }
 
-Driver::Run Driver::iterate(Search& search, double rtol, double loosest) {
+template <Scalar V>
+auto Driver<V>::iterate(Search<V>& search, double rtol, double loosest) -> Run {
   const SolverOptions& options = system_->options();
-  Attempt& attempt = *active_->attempt;
+  Attempt<V>& attempt = *active_->attempt;
   SolverReport::Attempt& record = report_.attempts.back();
   if (search.iterations == 0) record.residuals.clear();
   const double aim = options.atol > 0 ? std::max(rtol, options.atol / norm_of(search.b)) : rtol;
@@ -143,12 +147,13 @@ Driver::Run Driver::iterate(Search& search, double rtol, double loosest) {
   return run;
 }
 
-Driver::Stop Driver::reason_to_stop(std::int64_t iterations, double spent, double left) const {
+template <Scalar V>
+auto Driver<V>::reason_to_stop(std::int64_t iterations, double spent, double left) const -> Stop {
   if (active_->attempt->is_stale()) {
     const double refreshing = active_->upkeep.refreshed_solve_seconds();
     return left > refreshing || spent > 2 * refreshing ? Stop::for_refresh : Stop::none;
   }
-  if (const direct::Factorisation<double>* factors = active_->attempt->factorisation()) {
+  if (const direct::Factorisation<V>* factors = active_->attempt->factorisation()) {
     const bool is_slow = factors->way() == direct::Way::reduced && left > 2 * ranking_.expected(active_->method).setup;
     return is_slow || iterations >= most_refinements ? Stop::no_progress : Stop::none;
   }
@@ -156,7 +161,8 @@ Driver::Stop Driver::reason_to_stop(std::int64_t iterations, double spent, doubl
 }
 
 // From the cheapest remedy to the dearest.
-void Driver::remedy(Search& search, const Run& run) {
+template <Scalar V>
+void Driver<V>::remedy(Search<V>& search, const Run& run) {
   const std::size_t method = active_->method;
   const StopReason reason = run.outcome.reason;
   if (active_->attempt->is_stale()) {
@@ -171,7 +177,7 @@ void Driver::remedy(Search& search, const Run& run) {
   if (reason == StopReason::indefinite) ranking_.learn_indefinite();
   const bool is_direct = active_->attempt->factorisation() != nullptr;
   const bool has_null_pivots = is_direct && active_->attempt->factorisation()->null_pivots() > 0;
-  if (change_set_up([](Attempt& attempt) { return attempt.strengthen(); })) return;
+  if (change_set_up([](Attempt<V>& attempt) { return attempt.strengthen(); })) return;
   search.seems_singular |= is_direct && (has_null_pivots || search.met_null_vector) && reason != StopReason::not_finite;
   const bool is_fault = reason != StopReason::converged && reason != StopReason::iteration_limit;
   search.last_reason = is_fault ? reason : StopReason::stagnation;
@@ -179,7 +185,8 @@ void Driver::remedy(Search& search, const Run& run) {
   ranking_.rule_out(method, report_.attempts.back().outcome);
 }
 
-SolveResult Driver::finish(const Search& search, const Run& run, Verdict verdict) {
+template <Scalar V>
+SolveResult Driver<V>::finish(const Search<V>& search, const Run& run, Verdict verdict) {
   Active& active = *active_;
   active.attempt->is_stale() ? active.upkeep.note_stale_solve(run.cost) : active.upkeep.note_fresh_solve(run.cost);
   active.latest_costs = {active.latest_costs[1], run.cost};
@@ -191,7 +198,7 @@ SolveResult Driver::finish(const Search& search, const Run& run, Verdict verdict
   ++report_.solves;
   record.outcome = "converged";
   if (verdict == Verdict::solved_to_rounding) {
-    const Accuracy accuracy = accuracy_of(system_->matrix(), search.b, search.x, system_->threads());
+    const Accuracy accuracy = accuracy_of<V>(system_->matrix<V>(), search.b, search.x, system_->threads());
     record.outcome +=
         concat(" as far as rounding allows, to a backward error of ", significant(accuracy.backward_error));
   }
@@ -203,14 +210,16 @@ SolveResult Driver::finish(const Search& search, const Run& run, Verdict verdict
           .scaled_residual = run.outcome.scaled_residual};
 }
 
-void Driver::fail_as_singular(const Search& search, const std::string& finding) {
+template <Scalar V>
+void Driver<V>::fail_as_singular(const Search<V>& search, const std::string& finding) {
   fail(search, StopReason::singular, concat("the matrix ", finding, ", so no x gives this b"));
 }
 
-void Driver::fail(const Search& search, StopReason reason, const std::string& cause) {
+template <Scalar V>
+void Driver<V>::fail(const Search<V>& search, StopReason reason, const std::string& cause) {
   ranking_.forgive();
   if (active_) report_.attempts.back().outcome = cause;
-  const Accuracy accuracy = accuracy_of(system_->matrix(), search.b, search.x, system_->threads());
+  const Accuracy accuracy = accuracy_of<V>(system_->matrix<V>(), search.b, search.x, system_->threads());
   const bool is_hidden = accuracy.scaled_residual > scaled_slack * accuracy.residual;
   const std::string scaled = is_hidden ? ", or with scaled rows " + significant(accuracy.scaled_residual) : "";
   throw NotConverged({.reason = reason,
@@ -220,5 +229,8 @@ void Driver::fail(const Search& search, StopReason reason, const std::string& ca
                                         ", has a relative residual of ", significant(accuracy.residual), scaled),
                       .scaled_residual = accuracy.scaled_residual});
 }
+
+#define SW_SOLVE(V) template SolveResult Driver<V>::solve(std::span<const V>, std::span<V>, double);
+SW_INSTANTIATE(SW_SOLVER_TYPES, SW_SOLVE);
 
 }  // namespace sparsewise::solvers

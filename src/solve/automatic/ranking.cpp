@@ -46,7 +46,7 @@ std::optional<std::size_t> column_of(const planner::Model& model, const Strategy
 // A sum of all entries against the diagonal's sign proves a matrix indefinite, as a wave equation's is.
 bool has_negative_energy(const System& system) {
   const Properties& found = system.properties();
-  const double noise = found.rounding * found.largest_entry * static_cast<double>(system.matrix().rows);
+  const double noise = found.rounding * found.largest_entry * static_cast<double>(system.pattern().rows);
   return found.symmetric && found.sign * found.free_sum < -noise;
 }
 
@@ -60,12 +60,18 @@ Cost extrapolated_factorisation(Cost cost, const Features& features) {
   return {cost.setup * std::pow(beyond, 3 * exponent - 1), cost.apply * std::pow(beyond, 2 * exponent - 1)};
 }
 
+// The model knows real systems. Complex values take twice the bytes, which bound an iteration, and four times the
+// arithmetic, which is most of a factorisation. A preconditioner's set-up is largely work on the pattern.
+Cost in_complex_arithmetic(Cost cost, bool is_iterative) {
+  return {cost.setup * (is_iterative ? 1.5 : 2.5), cost.apply * 2};
+}
+
 bool is_iterative(std::size_t method) { return strategies()[method].name != direct_name; }
 
 }  // namespace
 
 Ranking::Ranking(const System& system) : entries_(strategies().size()) {
-  const double work = work_of(system.matrix());
+  const double work = work_of(system.pattern());
   const std::string& wanted = system.options().method;
   for (std::size_t method = 0; method < entries_.size(); ++method) {
     entries_[method].expected = {0, unknown_seconds_per_work * work};
@@ -80,7 +86,7 @@ Ranking::Ranking(const System& system) : entries_(strategies().size()) {
     reason_ = "the system is too small to repay choosing";
   } else {
     predict(system);
-    if (system.looks_definite() && has_negative_energy(system)) learn_indefinite();
+    if (has_negative_energy(system)) learn_indefinite();
   }
 }
 
@@ -107,9 +113,10 @@ void Ranking::predict(const System& system) {
   for (std::size_t method = 0; method < entries_.size(); ++method) {
     const std::optional<std::size_t> column = column_of(*model, strategies()[method]);
     if (!column) continue;
-    const Cost cost = forecast.costs[*column];
-    entries_[method].expected = is_iterative(method) ? cost : extrapolated_factorisation(cost, features);
-    entries_[method].predicted = entries_[method].expected;
+    Cost cost = forecast.costs[*column];
+    if (!is_iterative(method)) cost = extrapolated_factorisation(cost, features);
+    if (system.is_complex()) cost = in_complex_arithmetic(cost, is_iterative(method));
+    entries_[method].predicted = entries_[method].expected = cost;
   }
 }
 

@@ -11,16 +11,17 @@
 namespace sparsewise::solvers {
 
 /// One right-hand side on its way through the methods. Between them, `x` holds the best iterate so far.
+template <Scalar V>
 class Search {
  public:
-  Search(std::span<const double> right_side, std::span<double> guess) : b(right_side), x(guess) {
-    if (std::ranges::any_of(x, [](double value) { return value != 0; })) guess_.assign(x.begin(), x.end());
+  Search(std::span<const V> right_side, std::span<V> guess) : b(right_side), x(guess) {
+    if (std::ranges::any_of(x, [](V value) { return value != 0.0; })) guess_.assign(x.begin(), x.end());
   }
 
   /// Keeps the iterate in `x` if it is the best, and otherwise puts the best back.
   void keep_if_better(const System& system, const KrylovOutcome& outcome) {
     if (!std::exchange(is_guess_judged_, true) && !guess_.empty()) {
-      const Accuracy accuracy = accuracy_of(system.matrix(), b, guess_, system.threads());
+      const Accuracy accuracy = accuracy_of<V>(system.matrix<V>(), b, guess_, system.threads());
       offer(guess_, accuracy.residual, accuracy.scaled_residual);
     }
     if (!offer(x, outcome.residual, outcome.scaled_residual)) go_back();
@@ -37,8 +38,8 @@ class Search {
     return had_guess;
   }
 
-  std::span<const double> b;
-  std::span<double> x;
+  std::span<const V> b;
+  std::span<V> x;
   std::int64_t iterations = 0;
   bool is_consistent = false;  ///< As far as floating parts can show.
   bool met_null_vector = false;
@@ -46,7 +47,7 @@ class Search {
   StopReason last_reason = StopReason::breakdown;
 
  private:
-  bool offer(std::span<const double> iterate, double residual, double scaled_residual) {
+  bool offer(std::span<const V> iterate, double residual, double scaled_residual) {
     const double size = size_of(residual, scaled_residual);
     if (!(size < least_)) return false;
     least_ = size;
@@ -62,8 +63,8 @@ class Search {
     }
   }
 
-  Array<double> guess_;  // These two are empty for zeros.
-  Array<double> best_;
+  Array<V> guess_;  // These two are empty for zeros.
+  Array<V> best_;
   double least_ = 1;  // What zeros leave.
   bool is_guess_judged_ = false;
 };

@@ -15,7 +15,8 @@ constexpr double default_rtol = 1e-6;
 // Rounding that leaves more than this is worth a second solve, to see whether the matrix is singular.
 constexpr double suspicious_residual = 1e-4;
 
-SolveResult try_to_solve(Driver& driver, std::span<const double> b, std::span<double> x, double rtol) {
+template <Scalar V>
+SolveResult try_to_solve(Driver<V>& driver, std::span<const V> b, std::span<V> x, double rtol) {
   try {
     return driver.solve(b, x, rtol);
   } catch (const NotConverged& failure) {
@@ -24,16 +25,18 @@ SolveResult try_to_solve(Driver& driver, std::span<const double> b, std::span<do
 }
 
 // Rounding its values to `float` makes a singular matrix regular. One step of inverse iteration still shows it.
-bool is_singular(Driver& driver, std::span<const double> x) {
+template <Scalar V>
+bool is_singular(Driver<V>& driver, std::span<const V> x) {
   constexpr double rough_rtol = 1e-2;
-  Array<double> y(x.size(), 0);
-  const SolveResult result = try_to_solve(driver, x, y, rough_rtol);
-  return result ? is_null_vector(driver.system(), y, std::numeric_limits<float>::epsilon() / 2)
+  Array<V> y(x.size(), 0);
+  const SolveResult result = try_to_solve<V>(driver, x, y, rough_rtol);
+  return result ? is_null_vector<V>(driver.system(), y, std::numeric_limits<float>::epsilon() / 2)
                 : result.reason == StopReason::singular;
 }
 
 // Turns a solution that rounding has spoilt into a failure.
-void judge_rounding(Driver& driver, std::span<const double> x, double residual, SolveResult& result) {
+template <Scalar V>
+void judge_rounding(Driver<V>& driver, std::span<const V> x, double residual, SolveResult& result) {
   const auto refuse = [&](StopReason reason, const char* cause) {
     result = {.reason = reason, .iterations = result.iterations, .message = cause};
   };
@@ -48,18 +51,19 @@ void judge_rounding(Driver& driver, std::span<const double> x, double residual, 
 
 }  // namespace
 
-SolveResult solve_in_single(Driver& driver, std::span<const float> b, std::span<float> x) {
+template <Scalar V>
+SolveResult solve_in_single(Driver<V>& driver, std::span<const SingleOf<V>> b, std::span<SingleOf<V>> x) {
   const System& system = driver.system();
   const double rtol = system.options().rtol.is_given() ? double{system.options().rtol} : default_rtol;
-  const Array<double> wide_b(b.begin(), b.end());
-  Array<double> wide_x(x.begin(), x.end());
-  SolveResult result = try_to_solve(driver, wide_b, wide_x, rtol / 2);
-  const Array<float> rounded(wide_x.begin(), wide_x.end());
-  const Array<double> returned(rounded.begin(), rounded.end());
-  Accuracy accuracy = accuracy_of(system.matrix(), wide_b, returned, system.threads());
+  const Array<V> wide_b(b.begin(), b.end());
+  Array<V> wide_x(x.begin(), x.end());
+  SolveResult result = try_to_solve<V>(driver, wide_b, wide_x, rtol / 2);
+  const Array<SingleOf<V>> rounded(wide_x.begin(), wide_x.end());
+  const Array<V> returned(rounded.begin(), rounded.end());
+  Accuracy accuracy = accuracy_of<V>(system.matrix<V>(), wide_b, returned, system.threads());
   const double size = size_of(accuracy.residual, accuracy.scaled_residual);
   const bool is_worse = !(size <= size_of(result.residual, result.scaled_residual) + rtol / 2);
-  if (result && is_worse) judge_rounding(driver, wide_x, std::max(size, accuracy.scaled_residual), result);
+  if (result && is_worse) judge_rounding<V>(driver, wide_x, std::max(size, accuracy.scaled_residual), result);
   std::ranges::copy(rounded, x.begin());
   if (!result && !(size <= 1)) {
     std::ranges::fill(x, 0);
@@ -72,5 +76,7 @@ SolveResult solve_in_single(Driver& driver, std::span<const float> b, std::span<
   if (!result) throw NotConverged(std::move(result));
   return result;
 }
+
+SW_INSTANTIATE_FUNCTION(SW_SOLVER_TYPES, solve_in_single);
 
 }  // namespace sparsewise::solvers

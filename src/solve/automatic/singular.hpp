@@ -10,6 +10,7 @@ namespace sparsewise::solvers {
 
 /// The parts of a matrix that nothing holds in place: empty rows and, if it is symmetric, connected components whose
 /// rows all add up to zero. A x adds up to zero over each, whatever x is.
+template <Scalar V>
 class FloatingParts {
  public:
   explicit FloatingParts(const System& system);
@@ -20,19 +21,22 @@ class FloatingParts {
   };
 
   /// Subtracts from b its mean over each part, which no x can give.
-  Removed remove_means(std::span<double> b) const;
+  Removed remove_means(std::span<V> b) const;
 
  private:
   std::vector<Column> part_of_;  // Its first row, or -1 if it is held.
 };
 
 /// Whether one look at b shows that it may have such a mean, above `tolerance` in the 2-norm.
-bool may_be_inconsistent(const System& system, std::span<const double> b, double tolerance);
+template <Scalar V>
+bool may_be_inconsistent(const System& system, std::span<const V> b, double tolerance);
 
 /// Whether A takes y to at most `rounding` times |A| |y|, which shows that it is singular to that precision.
-bool is_null_vector(const System& system, std::span<const double> y, double rounding);
+template <Scalar V>
+bool is_null_vector(const System& system, std::span<const V> y, double rounding);
 
-/// The same for a definite matrix, by y'A y. It also holds when y is only close to a null vector.
-bool has_no_energy(const System& system, std::span<const double> y);
+/// The same for a definite matrix, by yᴴA y. It also holds when y is only close to a null vector.
+template <Scalar V>
+bool has_no_energy(const System& system, std::span<const V> y);
 
 }  // namespace sparsewise::solvers

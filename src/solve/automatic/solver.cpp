@@ -11,12 +11,13 @@
 namespace sparsewise {
 namespace {
 
-using solvers::Driver;
+template <Scalar T>
+using Driver = solvers::Driver<DoubleOf<T>>;
 
 template <Scalar T>
-std::unique_ptr<Driver> make_driver(const ViewOf<T>& a, const SolverOptions& options) {
+std::unique_ptr<Driver<T>> make_driver(const ViewOf<T>& a, const SolverOptions& options) {
   const Stopwatch started;
-  return std::make_unique<Driver>(std::make_unique<solvers::System>(a, options), started);
+  return std::make_unique<Driver<T>>(std::make_unique<solvers::System>(a, options), started);
 }
 
 template <Scalar T>
@@ -25,7 +26,7 @@ void check_vector(std::string_view name, std::span<const T> vector, std::int64_t
     throw Error(ErrorCode::invalid_argument,
                 concat(name, " has ", vector.size(), " elements, and the matrix has ", rows, " rows"));
   }
-  const auto bad = std::ranges::find_if(vector, [](T value) { return !std::isfinite(value); });
+  const auto bad = std::ranges::find_if(vector, [](T value) { return !is_finite(value); });
   if (bad == vector.end()) return;
   throw Error(ErrorCode::invalid_argument, concat(name, " holds NaN or Inf"), {.row = bad - vector.begin()});
 }
@@ -36,13 +37,14 @@ void check_vectors(std::span<const T> b, std::span<const T> x, std::int64_t rows
   check_vector("the first guess", x, rows);
 }
 
-SolveResult solve_with(Driver& driver, std::span<const double> b, std::span<double> x) {
-  const double rtol = driver.system().options().rtol;
-  return overlap(b, x) ? driver.solve(Array<double>(b.begin(), b.end()), x, rtol) : driver.solve(b, x, rtol);
-}
-
-SolveResult solve_with(Driver& driver, std::span<const float> b, std::span<float> x) {
-  return solvers::solve_in_single(driver, b, x);
+template <Scalar T>
+SolveResult solve_with(Driver<T>& driver, std::span<const T> b, std::span<T> x) {
+  if constexpr (std::same_as<T, DoubleOf<T>>) {
+    const double rtol = driver.system().options().rtol;
+    return overlap(b, x) ? driver.solve(Array<T>(b.begin(), b.end()), x, rtol) : driver.solve(b, x, rtol);
+  } else {
+    return solvers::solve_in_single(driver, b, x);
+  }
 }
 
 }  // namespace
@@ -77,12 +79,12 @@ template <Scalar T>
 template <Index I>
 void Solver<T>::update_values(const CsrView<T, I>& a) {
   Array<T> reordered;
-  update_values(driver_->system().matrix().pattern().values_of(a, reordered));
+  update_values(driver_->system().template matrix<DoubleOf<T>>().pattern().values_of(a, reordered));
 }
 
 template <Scalar T>
 std::int64_t Solver<T>::rows() const {
-  return driver_->system().matrix().rows;
+  return driver_->system().pattern().rows;
 }
 
 template <Scalar T>
@@ -102,8 +104,8 @@ SolveResult solve(const CsrView<T, I>& a, std::type_identity_t<std::span<const T
 #define SW_UPDATES(T)                                                      \
   template void Solver<T>::update_values(const CsrView<T, std::int32_t>&); \
   template void Solver<T>::update_values(const CsrView<T, std::int64_t>&);
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Solver);
-SW_INSTANTIATE(SW_REAL_TYPES, SW_UPDATES);
-SW_INSTANTIATE_CSR_FUNCTION(SW_REAL_TYPES, solve);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Solver);
+SW_INSTANTIATE(SW_VALUE_TYPES, SW_UPDATES);
+SW_INSTANTIATE_CSR_FUNCTION(SW_VALUE_TYPES, solve);
 
 }  // namespace sparsewise

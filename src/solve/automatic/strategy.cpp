@@ -19,7 +19,7 @@ std::string_view needs_laplacian(const System& system) {
 }
 
 std::string_view needs_definite(const System& system) {
-  return system.looks_definite() ? "" : "it needs a symmetric matrix with a diagonal of one sign";
+  return system.looks_definite() ? "" : "it needs a real symmetric or Hermitian matrix with a diagonal of one sign";
 }
 
 std::string_view yields_to_ic0(const System& system) {

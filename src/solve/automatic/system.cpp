@@ -54,9 +54,9 @@ template <Scalar T>
 System::System(const ViewOf<T>& a, const SolverOptions& options)
     : options_(options),
       threads_(checked_threads(options)),
-      epsilon_(std::numeric_limits<T>::epsilon()),
+      epsilon_(std::numeric_limits<RealOf<T>>::epsilon()),
       pattern_(square_pattern(a, options.borrow, threads_)),
-      matrix_(pattern_) {
+      matrix_(SharedMatrix<DoubleOf<T>>(pattern_)) {
   const std::span<const T> values = std::visit([](const auto& view) { return view.values; }, a);
   take(SharedMatrix<T>(pattern_).with_values(values), options.borrow);
   keep_tables();
@@ -74,12 +74,12 @@ void System::take(const SharedMatrix<T>& a, bool borrow) {
   if (found.first_row_not_finite) {
     throw Error(ErrorCode::invalid_matrix, "the matrix holds NaN or Inf", {.row = found.first_row_not_finite});
   }
-  if constexpr (std::is_same_v<T, double>) {
+  if constexpr (std::is_same_v<T, DoubleOf<T>>) {
     matrix_ = borrow ? a : a.with_own_values();
   } else {
-    Array<double> widened(a.nnz());
+    Array<DoubleOf<T>> widened(a.nnz());
     parallel_copy(std::span(a.values, a.nnz()), widened.data(), threads_);
-    matrix_ = SharedMatrix<double>(pattern_).with_canonical_values(std::move(widened));
+    matrix_ = SharedMatrix<DoubleOf<T>>(pattern_).with_canonical_values(std::move(widened));
   }
   properties_ = found;
 }
@@ -90,23 +90,26 @@ void System::keep_tables() {
   options_.coordinates.values = coordinates_;
   options_.near_null_space.values = near_null_space_;
   // A table that does not fit is refused whichever method is chosen.
-  if (!coordinates_.empty()) find_nodes(matrix_, options_.coordinates);
-  if (!near_null_space_.empty() && std::ssize(near_null_space_) != matrix_.rows * options_.near_null_space.columns) {
+  if (!coordinates_.empty()) find_nodes(pattern(), options_.coordinates);
+  if (!near_null_space_.empty() && std::ssize(near_null_space_) != pattern().rows * options_.near_null_space.columns) {
     refuse(concat("near_null_space has ", near_null_space_.size() / options_.near_null_space.columns,
-                  " rows, and the matrix has ", matrix_.rows));
+                  " rows, and the matrix has ", pattern().rows));
   }
 }
 
 std::vector<std::string> System::findings() const {
   const Properties& found = properties_;
   std::vector<std::string> lines{
-      concat(count_of(matrix_.rows, "unknown"), " and ", count_of(matrix_.nnz(), "nonzero"))};
+      concat(count_of(pattern().rows, "unknown"), " and ", count_of(pattern().nnz(), "nonzero"))};
   const auto note = [&](bool holds, const std::string& line) {
     if (holds) lines.push_back(line);
   };
-  note(found.symmetric, "symmetric");
-  note(!found.symmetric && found.symmetric_where_free, "symmetric apart from the rows that only fix a value");
-  note(!found.symmetric_where_free, "not symmetric");
+  const std::string symmetry = !is_complex()             ? "symmetric"
+                               : found.complex_symmetric ? "complex symmetric"
+                                                         : "Hermitian";
+  note(found.symmetric, symmetry);
+  note(!found.symmetric && found.symmetric_where_free, symmetry + " apart from the rows that only fix a value");
+  note(!found.symmetric_where_free, is_complex() ? "neither Hermitian nor symmetric" : "not symmetric");
   note(found.sign != 0, found.sign > 0 ? "a positive diagonal" : "a negative diagonal");
   note(found.sign == 0 && found.zero_diagonals == 0, "a diagonal of both signs");
   note(found.zero_diagonals > 0, concat(count_of(found.zero_diagonals, "zero"), " on the diagonal"));
@@ -114,7 +117,7 @@ std::vector<std::string> System::findings() const {
   note(found.symmetric && found.rows_sum_to_zero, "singular: the constants are in its null space");
   note(found.fixed_rows > 0, concat(count_of(found.fixed_rows, "row"), " that only fix a value"));
   note(found.zero_rows > 0, count_of(found.zero_rows, "empty row"));
-  const Nodes nodes = find_nodes(matrix_, options_.coordinates);
+  const Nodes nodes = find_nodes(pattern(), options_.coordinates);
   note(nodes.unknowns > 1,
        concat(nodes.unknowns, " unknowns a node, ", nodes.by_component ? "numbered by component" : "interleaved"));
   return lines;
@@ -122,8 +125,8 @@ std::vector<std::string> System::findings() const {
 
 bool is_same_kind(const Properties& first, const Properties& second) {
   const auto kind = [](const Properties& each) {
-    return std::tuple(each.symmetric_where_free, each.sign, each.zero_diagonals > 0, each.fixed_rows, each.zero_rows,
-                      each.symmetric && each.rows_sum_to_zero);
+    return std::tuple(each.symmetric_where_free, each.complex_symmetric, each.sign, each.zero_diagonals > 0,
+                      each.fixed_rows, each.zero_rows, each.symmetric && each.rows_sum_to_zero);
   };
   return kind(first) == kind(second);
 }
@@ -131,6 +134,6 @@ bool is_same_kind(const Properties& first, const Properties& second) {
 #define SW_SYSTEM(T)                                               \
   template System::System(const ViewOf<T>&, const SolverOptions&); \
   template void System::update_values(std::span<const T>);
-SW_INSTANTIATE(SW_REAL_TYPES, SW_SYSTEM);
+SW_INSTANTIATE(SW_VALUE_TYPES, SW_SYSTEM);
 
 }  // namespace sparsewise::solvers

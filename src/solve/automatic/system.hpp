@@ -4,14 +4,19 @@
 #include <limits>
 #include <sparsewise/solver.hpp>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "base/value_types.hpp"
 #include "matrix/shared.hpp"
 #include "solve/properties.hpp"
 
+/// The types V in which a Solver works.
+#define SW_SOLVER_TYPES(apply, argument) apply(argument, double) apply(argument, std::complex<double>)
+
 namespace sparsewise::solvers {
 
-/// Values are held in `double` whatever the caller's type: the Krylov methods need that precision, and the
+/// Values are held in double precision whatever the caller's type: the Krylov methods need that precision, and the
 /// preconditioners use less where they can.
 class System {
  public:
@@ -25,7 +30,12 @@ class System {
   template <Scalar T>
   void update_values(std::span<const T> values);
 
-  [[nodiscard]] const SharedMatrix<double>& matrix() const { return matrix_; }
+  template <Scalar V>
+  [[nodiscard]] const SharedMatrix<V>& matrix() const {
+    return std::get<SharedMatrix<V>>(matrix_);
+  }
+  [[nodiscard]] const Pattern& pattern() const { return pattern_->pattern(); }
+  [[nodiscard]] bool is_complex() const { return matrix_.index() == 1; }
   [[nodiscard]] const Properties& properties() const { return properties_; }
   /// Its tables last as long as the system.
   [[nodiscard]] const SolverOptions& options() const { return options_; }
@@ -33,7 +43,9 @@ class System {
   /// Of the caller's type.
   [[nodiscard]] double epsilon() const { return epsilon_; }
   /// Whether conjugate gradients are worth trying.
-  [[nodiscard]] bool looks_definite() const { return properties_.symmetric_where_free && properties_.sign != 0; }
+  [[nodiscard]] bool looks_definite() const {
+    return properties_.symmetric_where_free && !properties_.complex_symmetric && properties_.sign != 0;
+  }
   /// Such as "symmetric".
   [[nodiscard]] std::vector<std::string> findings() const;
 
@@ -46,7 +58,7 @@ class System {
   int threads_;
   double epsilon_;
   std::shared_ptr<const SharedPattern> pattern_;
-  SharedMatrix<double> matrix_;
+  std::variant<SharedMatrix<double>, SharedMatrix<std::complex<double>>> matrix_;
   Properties properties_;
   std::vector<double> coordinates_;
   std::vector<double> near_null_space_;

@@ -23,26 +23,29 @@ bool is_at_rounding(const Accuracy& accuracy, double tolerance) {
 
 }  // namespace
 
-Verdict judge(const System& system, Attempt& attempt, const KrylovOutcome& outcome, std::span<const double> b,
-              std::span<const double> x) {
+template <Scalar V>
+Verdict judge(const System& system, Attempt<V>& attempt, const KrylovOutcome& outcome, std::span<const V> b,
+              std::span<const V> x) {
   const double size = size_of(outcome.residual, outcome.scaled_residual);
   if (size <= outcome.tolerance) return Verdict::solved;
   if (!(size <= loosest_residual) || outcome.scaled_residual > loosest_residual) return Verdict::unsolved;
-  if (!is_at_rounding(accuracy_of(system.matrix(), b, x, system.threads()), outcome.tolerance))
+  if (!is_at_rounding(accuracy_of(system.matrix<V>(), b, x, system.threads()), outcome.tolerance))
     return Verdict::unsolved;
   if (size <= harmless_residual) return Verdict::solved_to_rounding;
 
   if (system.looks_definite() && has_no_energy(system, x)) return Verdict::null_vector;
-  const direct::Factorisation<double>* factors = attempt.factorisation();
+  const direct::Factorisation<V>* factors = attempt.factorisation();
   if (factors != nullptr && factors->way() != direct::Way::reduced && !attempt.is_stale()) {
     if (factors->null_pivots() > 0) return Verdict::null_vector;
     // One step of inverse iteration turns a vector that is nearly null into one that is.
-    Array<double> y(x.size(), 0);
+    Array<V> y(x.size(), 0);
     attempt.precondition(x, y);
-    return is_null_vector(system, y, rounding_error) ? Verdict::null_vector : Verdict::solved_to_rounding;
+    return is_null_vector<V>(system, y, rounding_error) ? Verdict::null_vector : Verdict::solved_to_rounding;
   }
   const bool is_excused = system.looks_definite() || size <= loosest_unproven_residual;
   return is_excused ? Verdict::solved_to_rounding : Verdict::unsolved;
 }
+
+SW_INSTANTIATE_FUNCTION(SW_SOLVER_TYPES, judge);
 
 }  // namespace sparsewise::solvers

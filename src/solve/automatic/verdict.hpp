@@ -29,7 +29,8 @@ enum class Verdict {
   unsolved,
 };
 
-Verdict judge(const System& system, Attempt& attempt, const KrylovOutcome& outcome, std::span<const double> b,
-              std::span<const double> x);
+template <Scalar V>
+Verdict judge(const System& system, Attempt<V>& attempt, const KrylovOutcome& outcome, std::span<const V> b,
+              std::span<const V> x);
 
 }  // namespace sparsewise::solvers

@@ -22,6 +22,6 @@ std::unique_ptr<Factorisation<T>> factorise(const Matrix<T>& a, const Setup& set
   return std::get<Maker<T>>(sparsewise_direct)(a, setup, request);
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, factorise);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, factorise);
 
 }  // namespace sparsewise::solvers::direct

@@ -30,7 +30,7 @@ struct Request {
 /// The size of a factorisation.
 struct Work {
   double entries = 0;  ///< Of L, and of U unless the matrix is symmetric.
-  double flops = 0;
+  double flops = 0;    ///< Real ones.
 };
 
 class TooMuchWork : public NotApplicable {
@@ -79,6 +79,6 @@ Estimate estimate(const Pattern& a);
 /// What sparsewise::direct gives the core.
 template <Scalar T>
 using Maker = std::unique_ptr<Factorisation<T>> (*)(const Matrix<T>& a, const Setup& setup, const Request& request);
-using Makers = std::tuple<Maker<float>, Maker<double>>;
+using Makers = std::tuple<Maker<float>, Maker<double>, Maker<std::complex<float>>, Maker<std::complex<double>>>;
 
 }  // namespace sparsewise::solvers::direct

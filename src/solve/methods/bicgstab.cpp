@@ -14,18 +14,20 @@ template <Scalar T>
 const T* shadow_residual(Iteration<T>& solve) {
   constexpr double noise = 1e-3;
   const T* r = solve.r();
-  const T* w = solve.weights();
-  const double rms = std::sqrt(solve.passes().squares(r, w).second / static_cast<double>(solve.split().rows()));
+  const RealOf<T>* w = solve.weights();
+  const double rms = std::sqrt(solve.passes().squares(r, w).weighted / static_cast<double>(solve.split().rows()));
   T* shadow = solve.vector();
   solve.split().for_each_row([=](std::int64_t row) {
-    const double weighted = rms > 0 ? double{w[row]} * r[row] / rms : 0;
-    shadow[row] = static_cast<T>(w[row] * (weighted + noise * (noise_at(row) - 0.5)));
+    const double weight = w[row];
+    const DoubleOf<T> weighted = rms > 0 ? weight * DoubleOf<T>{r[row]} / rms : 0;
+    shadow[row] = static_cast<T>(weight * (weighted + noise * (noise_at(row) - 0.5)));
   });
   return shadow;
 }
 
 template <Scalar T>
 Fault iterate(Iteration<T>& solve) {
+  using Wide = DoubleOf<T>;
   const Passes<T>& passes = solve.passes();
   const T* shadow = shadow_residual(solve);
   T* r = solve.r();
@@ -35,39 +37,41 @@ Fault iterate(Iteration<T>& solve) {
   T* z = solve.vector();
   T* t = solve.vector();
   passes.combine(p, 0, {{1, r}});
-  for (double rho = passes.dot(shadow, r);;) {
+  for (Wide rho = passes.dot(shadow, r);;) {
     solve.precondition_or_weigh(p, y);
     solve.multiply(y, v);
-    const double projection = passes.dot(shadow, v);
+    const Wide projection = passes.dot(shadow, v);
     if (const Fault fault = fault_in<T>(rho, projection)) return fault;
     const auto alpha = static_cast<T>(rho / projection);
     const double halfway = passes.axpy(r, -alpha, v);
 
     Fault fault;
-    Sums sums;
+    Sums<T> sums;
     const bool is_done = solve.is_small(halfway);
     if (!is_done) {
       solve.precondition_or_weigh(r, z);
       solve.multiply(z, t);
       sums = passes.weighted_dots(t, r, solve.weights());
-      fault = fault_in<T>(sums.first, sums.second);
+      fault = fault_in<T>(sums.dot, sums.squares);
     }
     if (fault || is_done) {
       passes.combine(solve.x(), 1, {{alpha, y}});
       solve.step(halfway);
       return fault;
     }
-    const auto omega = static_cast<T>(sums.first / sums.second);
+    const auto omega = static_cast<T>(sums.dot / sums.squares);
     sums = passes.stabilise(solve.x(), alpha, y, omega, z, r, t, shadow);
-    if (!solve.step(sums.first)) return std::nullopt;
-    const double beta = sums.second / rho * alpha / omega;
-    passes.combine(p, beta, {{-beta * omega, v}, {1, r}});
-    rho = sums.second;
+    if (!solve.step(sums.squares)) return std::nullopt;
+    const Wide beta = sums.dot / rho * Wide{alpha} / Wide{omega};
+    passes.combine(p, beta, {{-beta * Wide{omega}, v}, {1, r}});
+    rho = sums.dot;
   }
 }
 
 }  // namespace
 
-KrylovMethod bicgstab_method() { return {"bicgstab", {iterate<float>, iterate<double>}, 2}; }
+KrylovMethod bicgstab_method() {
+  return {"bicgstab", for_all_types([]<Scalar T>(Iteration<T>& solve) { return iterate(solve); }), 2};
+}
 
 }  // namespace sparsewise::solvers

@@ -4,8 +4,7 @@
 namespace sparsewise::solvers {
 
 KrylovMethod fgmres_method() {
-  const auto iterate = []<Scalar T>(Iteration<T>& solve) { return minimise_residual(solve, true); };
-  return {"fgmres", {iterate, iterate}};
+  return {"fgmres", for_all_types([]<Scalar T>(Iteration<T>& solve) { return minimise_residual(solve, true); })};
 }
 
 }  // namespace sparsewise::solvers

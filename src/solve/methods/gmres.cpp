@@ -4,8 +4,7 @@
 namespace sparsewise::solvers {
 
 KrylovMethod gmres_method() {
-  const auto iterate = []<Scalar T>(Iteration<T>& solve) { return minimise_residual(solve, false); };
-  return {"gmres", {iterate, iterate}};
+  return {"gmres", for_all_types([]<Scalar T>(Iteration<T>& solve) { return minimise_residual(solve, false); })};
 }
 
 }  // namespace sparsewise::solvers

@@ -1,4 +1,4 @@
-// MINRES (Paige and Saunders, 1975), for a symmetric matrix and a definite preconditioner of either sign. It minimises
+// MINRES (Paige and Saunders, 1975), for a Hermitian matrix and a definite preconditioner of either sign. It minimises
 // the residual in the preconditioner's norm, so r itself is updated too (Choi, 2006), to be judged in the 2-norm.
 // The Lanczos vectors stay unnormalised, with their lengths β in the coefficients.
 #include <utility>
@@ -45,7 +45,7 @@ Fault iterate(Iteration<T>& solve) {
   for (T* each : {older_direction, direction}) passes.combine(each, 0, {});
   passes.combine(current, 0, {{1, solve.r()}});
   if (solve.is_preconditioned()) solve.precondition(current, z);
-  const double rz = passes.dot(current, z);
+  const double rz = std::real(passes.dot(current, z));
   if (const Fault fault = fault_in<double>(rz, 1)) return fault;
   const double sign = rz < 0 ? -1 : 1;
   double beta = std::sqrt(sign * rz);
@@ -53,12 +53,12 @@ Fault iterate(Iteration<T>& solve) {
 
   for (double growth = 0;;) {
     solve.multiply(z, q);
-    const double alpha = passes.dot(z, q) / beta / beta;
+    const double alpha = std::real(passes.dot(z, q)) / beta / beta;
     double squares = passes.combine(previous, -growth, {{sign / beta, q}, {-alpha / beta, current}});
     std::swap(previous, current);
     if (solve.is_preconditioned()) {
       solve.precondition(current, q);
-      squares = sign * passes.dot(current, q);
+      squares = sign * std::real(passes.dot(current, q));
     }
     if (!std::isfinite(squares)) return StopReason::not_finite;
     if (squares < 0) return StopReason::breakdown;
@@ -81,6 +81,8 @@ Fault iterate(Iteration<T>& solve) {
 
 }  // namespace
 
-KrylovMethod minres_method() { return {"minres", {iterate<float>, iterate<double>}, 1, true}; }
+KrylovMethod minres_method() {
+  return {"minres", for_all_types([]<Scalar T>(Iteration<T>& solve) { return iterate(solve); }), 1, true};
+}
 
 }  // namespace sparsewise::solvers

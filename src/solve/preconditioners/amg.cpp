@@ -5,11 +5,11 @@
 
 #include "base/text.hpp"
 #include "matrix/permuted.hpp"
+#include "solve/by_parts.hpp"
 #include "solve/multigrid/hierarchy.hpp"
 #include "solve/multigrid/jumps.hpp"
 #include "solve/multigrid/modes.hpp"
 #include "solve/numbering.hpp"
-#include "solve/preconditioner.hpp"
 
 namespace sparsewise::solvers {
 namespace {
@@ -137,6 +137,6 @@ class Multigrid final : public PreconditionerPlan<T> {
 
 }  // namespace
 
-PreconditionerKind amg_preconditioner() { return preconditioner_kind<Multigrid>("amg"); }
+PreconditionerKind amg_preconditioner() { return preconditioner_kind_by_parts<Multigrid>("amg"); }
 
 }  // namespace sparsewise::solvers

@@ -1,7 +1,7 @@
 // Approximate Cholesky for graph Laplacians (Kyng and Sachdeva, 2016). solve/laplacian/ has the algorithm.
 #include "base/text.hpp"
+#include "solve/by_parts.hpp"
 #include "solve/laplacian/factorise.hpp"
-#include "solve/preconditioner.hpp"
 
 namespace sparsewise::solvers {
 namespace {
@@ -55,7 +55,7 @@ class ApproximateCholesky final : public PreconditionerPlan<T> {
 }  // namespace
 
 PreconditionerKind approximate_cholesky_preconditioner() {
-  return preconditioner_kind<ApproximateCholesky>("approximate_cholesky");
+  return preconditioner_kind_by_parts<ApproximateCholesky>("approximate_cholesky");
 }
 
 }  // namespace sparsewise::solvers

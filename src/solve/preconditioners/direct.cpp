@@ -11,6 +11,8 @@ std::unique_ptr<PreconditionerPlan<T>> make_direct(const Matrix<T>& a, const Set
 
 }  // namespace
 
-PreconditionerKind direct_preconditioner() { return {"direct", {make_direct<float>, make_direct<double>}}; }
+PreconditionerKind direct_preconditioner() {
+  return {"direct", {ValueTypes{}, []<class T>(T /*type*/) { return make_direct<T>; }}};
+}
 
 }  // namespace sparsewise::solvers

@@ -42,7 +42,7 @@ class Ilu0 final : public TriangularFactors<T> {
     Values made{.lower = Array<T>(a.whole.nnz())};
     T* factor = made.lower.data();
     made.pivots = factor_with_shift(shift_, false, [&](double shift) -> Pivots {
-      const std::int64_t row = factor_ilu0<T>(a, static_cast<T>(shift), factor, this->threads());
+      const std::int64_t row = factor_ilu0<T>(a, static_cast<RealOf<T>>(shift), factor, this->threads());
       if (row == a.rows()) return {shift, {}, definite_ ? std::nullopt : first_flipped_row(a, factor)};
       if (completed_ && completed_->is_added(row)) refuse_missing_diagonal(row);
       return {shift, BadPivot{row, factor[a.diagonal_entry(row)], a.values[a.diagonal_entry(row)]}};
@@ -57,7 +57,7 @@ class Ilu0 final : public TriangularFactors<T> {
     split.for_each_part([&](Range rows, int part) {
       for (std::int64_t row = rows.end - 1; row >= rows.begin; --row) {
         const std::int64_t entry = a.diagonal_entry(row);
-        if (a.values[entry] != 0 && (a.values[entry] < 0) != (factor[entry] < 0)) first[part] = row;
+        if (a.values[entry] != T{0} && std::real(factor[entry] / a.values[entry]) < 0) first[part] = row;
       }
     });
     const std::int64_t row = std::ranges::min(first);
@@ -67,7 +67,7 @@ class Ilu0 final : public TriangularFactors<T> {
   // A symmetric matrix has the factors L D Lᵀ, which become L |D| Lᵀ (Gill, Murray, Ponceleón and Saunders, 1992).
   void make_pivots_positive(const TrianglePattern& a, T* factor) const {
     RowSplit(a.rows(), this->threads()).for_each_row([&](std::int64_t row) {
-      if (factor[a.diagonal_entry(row)] > 0) return;
+      if (std::real(factor[a.diagonal_entry(row)]) > 0) return;
       for (std::int64_t k = a.diagonal_entry(row); k < a.whole.row_ptr[row + 1]; ++k) factor[k] = -factor[k];
     });
   }

@@ -1,6 +1,7 @@
 // The inverse of the diagonal. A shift would only scale it, which changes no iterate.
-#include <cmath>
+#include <algorithm>
 
+#include "base/arithmetic.hpp"
 #include "solve/preconditioner.hpp"
 #include "solve/rows.hpp"
 
@@ -33,8 +34,8 @@ class Jacobi final : public PreconditionerPlan<T> {
       const auto found = std::ranges::find(columns, row);
       if (found == columns.end()) refuse_missing_diagonal(row);
       const T entry = a.values[a.row_ptr[row] + (found - columns.begin())];
-      inverse[row] = 1 / (definite_ ? std::abs(entry) : entry);
-      if (!std::isfinite(entry) || !std::isfinite(inverse[row])) refuse_jacobi(row, entry);
+      inverse[row] = T{1} / (definite_ ? magnitude(entry) : entry);
+      if (!is_finite(entry) || !is_finite(inverse[row])) refuse_jacobi(row, entry);
     });
     return inverse;
   }

@@ -31,12 +31,13 @@ class FlushSubnormals {
 #endif
 };
 
-/// Calls `body` for blocks of whole strips that cover `rows`, which are worth `flops` in all.
+/// Calls `body` for blocks of whole strips that cover `rows`, which are worth `flops` operations on values in all.
 template <class F, class Body>
 void for_row_blocks(Span rows, double flops, int threads, const Body& body) {
   // Twelve strips of the left operand fit the second cache. Threads need about four blocks each to end together.
   constexpr int tile = 3 * strip_height<F>;
   constexpr double flops_per_thread = 5e5;
+  flops *= parts_of<F> * parts_of<F>;
   rows = {rows.begin / strip_height<F> * strip_height<F>, whole_strips<F>(rows.end)};
   const int workers = static_cast<int>(std::clamp<double>(flops / flops_per_thread, 1, threads));
   const int height = workers == 1 ? 4 * tile : tile * std::clamp((rows.end - rows.begin) / (4 * workers * tile), 1, 4);

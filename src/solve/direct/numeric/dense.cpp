@@ -1,32 +1,30 @@
 #include "solve/direct/numeric/dense.hpp"
 
 #include <algorithm>
-#include <tuple>
 
-#include "base/value_types.hpp"
+#include "ops/kernel.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "solve/direct/numeric/dense.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "solve/direct/numeric/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sparsewise::solvers::direct::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 template <class F>
 struct Loops {
-  using Tag = hn::ScalableTag<F>;
-  using Vector = hn::Vec<Tag>;
-  static constexpr Tag tag{};
+  using S = Simd<F>;
+  using Vector = typename S::Vector;
+  using Sum = typename S::Sum;
   static constexpr int height = strip_height<F>;
-  static constexpr int lanes = static_cast<int>(hn::MaxLanes(Tag()));
+  static constexpr int lanes = S::lanes;
   static constexpr int per_strip = height / lanes;
   // A tile's sums take three quarters of the registers.
   static constexpr int tile_vectors = 3;
-  static constexpr int tile_columns = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM ? 8 : 4;
+  static constexpr int tile_columns = (HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM ? 8 : 4) / parts_of<F>;
   // This many columns of one strip of B stay in the first cache, while A streams from the second.
   static constexpr int depth_block = 256;
   // The hardware's prefetching starts anew on each page.
@@ -35,15 +33,14 @@ struct Loops {
   /// sums[v][c] -= Σ A(row + v lanes.., k) B(c, k), where `b` points at B(0, depth.begin).
   template <int Vectors, int Columns>
   static HWY_INLINE void subtract_products(const Strips<F>& a, int row, const F* b, Span depth,
-                                           Vector (&sums)[Vectors][Columns]) {
+                                           Sum (&sums)[Vectors][Columns]) {
     const F* left[Vectors];
     for (int v = 0; v < Vectors; ++v) left[v] = a.at(row + v * lanes, depth.begin);
     for (std::int64_t at = 0, end = std::int64_t{depth.end - depth.begin} * height; at < end; at += height) {
       Vector values[Vectors];
-      for (int v = 0; v < Vectors; ++v) values[v] = hn::Load(tag, left[v] + at);
+      for (int v = 0; v < Vectors; ++v) values[v] = S::load(left[v] + at);
       for (int c = 0; c < Columns; ++c) {
-        const Vector factor = hn::Set(tag, b[at + c]);
-        for (int v = 0; v < Vectors; ++v) sums[v][c] = hn::NegMulAdd(values[v], factor, sums[v][c]);
+        for (int v = 0; v < Vectors; ++v) S::subtract(sums[v][c], values[v], b[at + c]);
       }
     }
   }
@@ -53,10 +50,10 @@ struct Loops {
   static HWY_INLINE void update_tile(const Strips<F>& c, const Strips<F>& a, const F* b, int row, int column,
                                      Span wanted, Span depth, bool fresh) {
     F* targets[Vectors];
-    Vector sums[Vectors][tile_columns];
+    Sum sums[Vectors][tile_columns];
     for (int v = 0; v < Vectors; ++v) {
       targets[v] = c.at(row + v * lanes, wanted.begin);
-      for (int j = 0; j < tile_columns; ++j) sums[v][j] = hn::Zero(tag);
+      for (int j = 0; j < tile_columns; ++j) sums[v][j] = S::start(S::zero());
       for (int j = 0; j < tile_columns; ++j) __builtin_prefetch(targets[v] + j * height, 1);
     }
     subtract_products(a, row, b, depth, sums);
@@ -65,7 +62,8 @@ struct Loops {
       if (column + j < wanted.begin || column + j >= wanted.end) continue;
       for (int v = 0; v < Vectors; ++v) {
         F* target = targets[v] + (column + j - wanted.begin) * height;
-        hn::Store(fresh ? sums[v][j] : hn::Add(sums[v][j], hn::Load(tag, target)), tag, target);
+        const Vector sum = S::total(sums[v][j]);
+        S::store(fresh ? sum : S::add(sum, S::load(target)), target);
       }
     }
   }
@@ -92,26 +90,28 @@ struct Loops {
   template <int Vectors>
   static HWY_INLINE void update_rows(const Strips<F>& a, const F* b, int row, int column, Span depth, F* out,
                                      Vector& largest) {
-    Vector sums[Vectors][1];
-    for (int v = 0; v < Vectors; ++v) sums[v][0] = hn::Load(tag, a.at(row + v * lanes, column));
+    Sum sums[Vectors][1];
+    for (int v = 0; v < Vectors; ++v) sums[v][0] = S::start(S::load(a.at(row + v * lanes, column)));
     subtract_products(a, row, b, depth, sums);
     for (int v = 0; v < Vectors; ++v) {
-      hn::Store(sums[v][0], tag, out + row + v * lanes);
-      largest = hn::Max(largest, hn::Abs(sums[v][0]));
+      const Vector sum = S::total(sums[v][0]);
+      S::store(sum, out + row + v * lanes);
+      largest = S::larger(largest, sum);
     }
   }
 
-  static F updated_column(const Strips<F>& a, const Strips<F>& b, int rows, int column, Span depth, F* out, F& pivot) {
+  static RealOf<F> updated_column(const Strips<F>& a, const Strips<F>& b, int rows, int column, Span depth, F* out,
+                                  F& pivot) {
     const F* right = b.at(column, depth.begin);
     const int end = whole_strips<F>(rows);
     int row = column / height * height;
-    for (; row + lanes <= column; row += lanes) hn::Store(hn::Zero(tag), tag, out + row);
-    Vector largest = hn::Zero(tag);
+    for (; row + lanes <= column; row += lanes) S::store(S::zero(), out + row);
+    Vector largest = S::zero();
     update_rows<1>(a, right, row, column, depth, out, largest);
     pivot = out[column];
-    const Vector below = hn::IfThenZeroElse(hn::FirstN(tag, column - row + 1), hn::Load(tag, out + row));
-    hn::Store(below, tag, out + row);
-    largest = hn::Abs(below);
+    const Vector below = S::without_first(S::load(out + row), column - row + 1);
+    S::store(below, out + row);
+    largest = S::larger(S::zero(), below);
     for (row += lanes; row + 4 * lanes <= end; row += 4 * lanes) {
       update_rows<4>(a, right, row, column, depth, out, largest);
     }
@@ -120,14 +120,14 @@ struct Loops {
       row += 2 * lanes;
     }
     if (row < end) update_rows<1>(a, right, row, column, depth, out, largest);
-    return hn::GetLane(hn::MaxOfLanes(tag, largest));
+    return S::largest_of_lanes(largest);
   }
 
   static void set_column(const Strips<F>& a, int rows, int column, const F* values, F factor) {
     int row = column / height * height;
     for (F* target = a.at(row, column); row < rows; row += height) {
       for (int lane = 0; lane < height; lane += lanes) {
-        hn::Store(hn::Mul(hn::Load(tag, values + row + lane), hn::Set(tag, factor)), tag, target + lane);
+        S::store(S::times(S::load(values + row + lane), factor), target + lane);
       }
       if (row + height < rows) target += std::int64_t{std::min(a.end, row + height)} * height;
     }
@@ -135,7 +135,6 @@ struct Loops {
 
   /// Rows that share a vector in the child and one in the parent move together, by one permutation for all columns.
   static void extend_add(const Strips<F>& parent, Span rows, Span wanted, const Strips<F>& child, const int* places) {
-    const hn::RebindToSigned<Tag> index_tag;
     const auto first_from = [&](int place) {
       return static_cast<int>(std::lower_bound(places, places + (child.end - child.first), place) - places);
     };
@@ -147,49 +146,44 @@ struct Loops {
     while (at < count && places[at] < rows.end) {
       const int child_row = (child.first + at) / lanes * lanes;
       const int parent_row = places[at] / lanes * lanes;
-      auto sources = hn::Set(index_tag, -1);
+      typename S::Routes routes;
       for (const int end = std::min(count, child_row + lanes - child.first);
            at < end && places[at] < parent_row + lanes; ++at) {
-        const auto lane = hn::Eq(hn::Iota(index_tag, 0), hn::Set(index_tag, places[at] - parent_row));
-        sources = hn::IfThenElse(lane, hn::Set(index_tag, child.first + at - child_row), sources);
+        routes.add(child.first + at - child_row, places[at] - parent_row);
       }
-      const auto unused = hn::Lt(sources, hn::Zero(index_tag));
-      const auto table = hn::IndicesFromVec(tag, hn::IfThenZeroElse(unused, sources));
       const F* from = child.at(child_row, child.first);
       F* to = parent.at(parent_row, parent.first);
       const int first = parent.first;
       for (std::int64_t column = columns.begin, end = std::min(columns.end, at); column < end; ++column) {
-        const Vector moved = hn::TableLookupLanes(hn::Load(tag, from + column * height), table);
+        const Vector moved = routes.apply(S::load(from + column * height));
         F* target = to + std::int64_t{places[column] - first} * height;
-        hn::Store(hn::Add(hn::Load(tag, target), hn::IfThenZeroElse(hn::RebindMask(tag, unused), moved)), tag, target);
+        S::store(S::add(S::load(target), moved), target);
       }
     }
   }
 
-  static HWY_INLINE void subtract_column(const F* column, F factor, Vector (&sums)[per_strip]) {
+  static HWY_INLINE void subtract_column(const F* column, F factor, Sum (&sums)[per_strip]) {
     __builtin_prefetch(column + prefetch_distance);
-    for (int v = 0; v < per_strip; ++v) {
-      sums[v] = hn::NegMulAdd(hn::Load(tag, column + v * lanes), hn::Set(tag, factor), sums[v]);
-    }
+    for (int v = 0; v < per_strip; ++v) S::subtract(sums[v], S::load(column + v * lanes), factor);
   }
 
   static void forward(const Strips<F>& l, int rows, int pivots, F* x) {
     for (int row = 0; row < rows; row += height) {
       const F* column = l.at(row, 0);
-      Vector sums[per_strip];
-      Vector others[per_strip];
+      Sum sums[per_strip];
+      Sum others[per_strip];
       for (int v = 0; v < per_strip; ++v) {
-        sums[v] = hn::Load(tag, x + row + v * lanes);
-        others[v] = hn::Zero(tag);
+        sums[v] = S::start(S::load(x + row + v * lanes));
+        others[v] = S::start(S::zero());
       }
       int k = 0;
       for (const int known = std::min(row, pivots); k + 2 <= known; k += 2, column += 2 * height) {
         subtract_column(column, x[k], sums);
         subtract_column(column + height, x[k + 1], others);
       }
-      for (int v = 0; v < per_strip; ++v) sums[v] = hn::Add(sums[v], others[v]);
+      for (int v = 0; v < per_strip; ++v) sums[v] = S::start(S::add(S::total(sums[v]), S::total(others[v])));
       for (const int end = std::min(row + height, pivots);; ++k, column += height) {
-        for (int v = 0; v < per_strip; ++v) hn::Store(sums[v], tag, x + row + v * lanes);
+        for (int v = 0; v < per_strip; ++v) S::store(S::total(sums[v]), x + row + v * lanes);
         if (k == end) break;
         subtract_column(column, x[k], sums);
       }
@@ -198,29 +192,26 @@ struct Loops {
 
   static HWY_INLINE Vector add_column(const F* column, const Vector (&x)[per_strip], Vector sum) {
     __builtin_prefetch(column - prefetch_distance);
-    for (int v = 0; v < per_strip; ++v) sum = hn::MulAdd(hn::Load(tag, column + v * lanes), x[v], sum);
+    for (int v = 0; v < per_strip; ++v) sum = S::add_product(sum, S::load(column + v * lanes), x[v]);
     return sum;
   }
 
   /// It reads L from its end to its start, and adds up each column's lanes only once.
   static void backward(const Strips<F>& l, int rows, int pivots, const F* factors, F* x, F* sums) {
-    for (int k = 0; k < pivots; ++k) hn::Store(hn::Zero(tag), tag, sums + k * lanes);
+    for (int k = 0; k < pivots; ++k) S::store(S::zero(), sums + k * lanes);
     for (int row = whole_strips<F>(rows) - height; row >= 0; row -= height) {
       const F* strip = l.at(row, 0);
       Vector known[per_strip];
-      for (int v = 0; v < per_strip; ++v) known[v] = hn::Load(tag, x + row + v * lanes);
+      for (int v = 0; v < per_strip; ++v) known[v] = S::load(x + row + v * lanes);
       std::int64_t k = std::min(row + height, pivots) - 1;
       for (; k >= row; --k) {
-        const F sum =
-            hn::GetLane(hn::SumOfLanes(tag, add_column(strip + k * height, known, hn::Load(tag, sums + k * lanes))));
+        const F sum = S::sum_of_lanes(add_column(strip + k * height, known, S::load(sums + k * lanes)));
         x[k] -= factors != nullptr ? factors[k] * sum : sum;
-        for (int v = 0; v < per_strip; ++v) {
-          const auto lane = hn::Eq(hn::Iota(tag, v * lanes), hn::Set(tag, static_cast<F>(k - row)));
-          known[v] = hn::IfThenElse(lane, hn::Set(tag, x[k]), known[v]);
-        }
+        for (int v = 0; v < per_strip; ++v)
+          known[v] = S::with_lane(known[v], static_cast<int>(k) - row - v * lanes, x[k]);
       }
       for (; k >= 0; --k) {
-        hn::Store(add_column(strip + k * height, known, hn::Load(tag, sums + k * lanes)), tag, sums + k * lanes);
+        S::store(add_column(strip + k * height, known, S::load(sums + k * lanes)), sums + k * lanes);
       }
     }
   }
@@ -228,7 +219,9 @@ struct Loops {
   static Dense<F> table() { return {update, updated_column, set_column, extend_add, forward, backward}; }
 };
 
-std::tuple<Dense<float>, Dense<double>> tables() { return {Loops<float>::table(), Loops<double>::table()}; }
+ByValueType<Dense> tables() {
+  return {ValueTypes{}, []<class F>(F /*type*/) { return Loops<F>::table(); }};
+}
 
 }  // namespace
 }  // namespace sparsewise::solvers::direct::HWY_NAMESPACE
@@ -241,10 +234,10 @@ HWY_EXPORT(tables);
 
 template <class F>
 Dense<F> dense_loops() {
-  return std::get<Dense<F>>(HWY_DYNAMIC_DISPATCH(tables)());
+  return HWY_DYNAMIC_DISPATCH(tables)().template get<F>();
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, dense_loops);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, dense_loops);
 
 }  // namespace sparsewise::solvers::direct
 #endif

@@ -13,8 +13,9 @@ struct Dense {
                  bool fresh);
 
   /// The same for one column of A itself, but into `out`, with zeros down to the diagonal. The diagonal entry goes to
-  /// `pivot`. Returns the largest magnitude below it.
-  F (*updated_column)(const Strips<F>& a, const Strips<F>& b, int rows, int column, Span depth, F* out, F& pivot);
+  /// `pivot`. Returns the `largest_part` below it.
+  RealOf<F> (*updated_column)(const Strips<F>& a, const Strips<F>& b, int rows, int column, Span depth, F* out,
+                              F& pivot);
 
   void (*set_column)(const Strips<F>& a, int rows, int column, const F* values, F factor);
 

@@ -100,7 +100,7 @@ class alignas(64) Factors<F>::Worker {
         budget_(budget),
         extras_(factors.extras_[number]),
         stacks_(factors.temporaries_[number]),
-        panel_(factors.dense_, sides_ == 1) {
+        panel_(factors.dense_, sides_ == 1, factors.form_) {
     extras_.pop_to({});
     for (Stack& stack : stacks_) stack.pop_to({});
   }
@@ -180,7 +180,7 @@ class alignas(64) Factors<F>::Worker {
     for (int side = 0; side < sides_; ++side) {
       const Strips<F> panel = front.panel(side);
       for_row_blocks<F>({0, front.rows}, flops_per_value * front.rows * front.candidates, threads, [&](Span rows) {
-        std::fill(panel.data + panel.values_before(rows.begin), panel.data + panel.values_before(rows.end), 0);
+        std::fill(panel.data + panel.values_before(rows.begin), panel.data + panel.values_before(rows.end), F{0});
         add_children(node, side, panel, rows, {0, front.candidates});
       });
       for (const Entry& entry : factors_.analysis_.entries_of(node, side)) {
@@ -261,7 +261,8 @@ Factors<F>::Factors(const Analysis& analysis)
     : analysis_(analysis), fronts_(analysis.nodes.size()), extras_(analysis.threads), temporaries_(analysis.threads) {}
 
 template <class F>
-void Factors<F>::factorise(const F* values, const Pivoting& pivoting, Budget& budget) {
+void Factors<F>::factorise(const F* values, Form form, const Pivoting& pivoting, Budget& budget) {
+  form_ = analysis_.sides == 1 ? form : Form::symmetric;
   const int threads = analysis_.threads;
   if (factorisations_ < 2) {
     Layout layout = layout_of<F>(analysis_);
@@ -301,6 +302,6 @@ std::size_t Factors<F>::bytes() const {
   return bytes;
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Factors);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Factors);
 
 }  // namespace sparsewise::solvers::direct

@@ -32,6 +32,8 @@ struct Front {
 template <class F>
 class Factors {
  public:
+  using Wide = DoubleOf<F>;
+
   /// The most memory that factorising takes, unless pivots are delayed.
   static double bytes_needed(const Analysis& analysis);
 
@@ -39,10 +41,11 @@ class Factors {
   explicit Factors(const Analysis& analysis);
 
   /// `values` are A's, scaled. It uses the same memory each time. `budget` pays for what delayed pivots add.
-  void factorise(const F* values, const Pivoting& pivoting, Budget& budget);
+  /// The Hermitian form makes LDLᴴ of an analysis with one side.
+  void factorise(const F* values, Form form, const Pivoting& pivoting, Budget& budget);
 
   /// x = A⁻¹ x, in the analysis' order. It works on `x / scale`, whose magnitudes should be about 1.
-  void solve(double* x, double scale) const;
+  void solve(Wide* x, double scale) const;
 
   [[nodiscard]] std::int64_t null_pivots() const { return null_pivots_; }
   [[nodiscard]] std::int64_t delayed_pivots() const { return delayed_pivots_; }
@@ -52,10 +55,11 @@ class Factors {
   class Worker;
 
   void plan_substitutions();
-  void forward(int index, const double* x, double factor, F* vectors, F* scratch) const;
-  void backward(int index, double* x, double factor, F* vectors, F* scratch) const;
+  void forward(int index, const Wide* x, double factor, F* vectors, F* scratch) const;
+  void backward(int index, Wide* x, double factor, F* vectors, F* scratch) const;
 
   const Analysis& analysis_;
+  Form form_ = Form::symmetric;
   Dense<F> dense_ = dense_loops<F>();
   std::vector<Front<F>> fronts_;
   Array<F> storage_;

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/arithmetic.hpp"
 #include "base/interrupt.hpp"
 #include "base/value_types.hpp"
 #include "solve/direct/numeric/scaling.hpp"
@@ -21,8 +22,8 @@ constexpr int no_entry = std::numeric_limits<int>::max();
 constexpr Cost unreached = std::numeric_limits<Cost>::max();
 constexpr int unmatched = -1;
 
-int cost_of(double value) {
-  return value == 0 ? no_entry : -static_cast<int>(std::bit_cast<std::uint64_t>(std::abs(value)) >> mantissa_bits);
+int cost_of(double size) {
+  return size == 0 ? no_entry : -static_cast<int>(std::bit_cast<std::uint64_t>(size) >> mantissa_bits);
 }
 
 /// Keeps cost - row price - column price at zero for each match, and nowhere below.
@@ -166,10 +167,10 @@ class Matcher {
 template <Scalar T>
 Matching weighted_matching(const Matrix<T>& a) {
   Array<int> costs(a.nnz());
-  std::transform(a.values, a.values + a.nnz(), costs.begin(), cost_of);
+  std::transform(a.values, a.values + a.nnz(), costs.begin(), [](T value) { return cost_of(magnitude(value)); });
   return Matcher(a, std::move(costs)).run();
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, weighted_matching);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, weighted_matching);
 
 }  // namespace sparsewise::solvers::direct

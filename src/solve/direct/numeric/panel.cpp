@@ -16,9 +16,9 @@ namespace {
 constexpr int pivots_per_update = 32;
 
 template <class F>
-F largest_magnitude(const Array<F>& values, int begin, int end) {
-  F largest = 0;
-  for (int row = begin; row < end; ++row) largest = std::max(largest, std::abs(values[row]));
+RealOf<F> largest_magnitude(const Array<F>& values, int begin, int end) {
+  RealOf<F> largest = 0;
+  for (int row = begin; row < end; ++row) largest = std::max(largest, largest_part(values[row]));
   return largest;
 }
 
@@ -51,14 +51,22 @@ const Panel<F>::Outcome& Panel<F>::factorise(const Strips<F>& lower, const Strip
   return outcome_;
 }
 
+// A Hermitian matrix's is real but for rounding.
+template <class F>
+F Panel<F>::diagonal_of(F computed) const {
+  return form_ == Form::hermitian ? std::real(computed) : computed;
+}
+
 template <class F>
 bool Panel<F>::try_symmetric_pivot() {
   const int k = outcome_.pivots;
   F pivot = 0;
-  const F largest = dense_.updated_column(sides_[0], sides_[1], rows_, k, {applied_, k}, column_.data(), pivot);
-  const F size = std::max(std::abs(pivot), largest);
+  const RealOf<F> largest = dense_.updated_column(sides_[0], sides_[1], rows_, k, {applied_, k}, column_.data(), pivot);
+  // A row that only fixes a value may have a complex diagonal in a matrix that is otherwise Hermitian.
+  if (largest > 0) pivot = diagonal_of(pivot);
+  const RealOf<F> size = std::max(largest_part(pivot), largest);
   const bool is_null = size <= pivoting_.negligible;
-  if (!is_null && !(std::abs(pivot) >= pivoting_.threshold * largest)) return try_pair(pivot);
+  if (!is_null && !(largest_part(pivot) >= pivoting_.threshold * largest)) return try_pair(pivot);
   outcome_.nulls += static_cast<int>(size <= pivoting_.suspect);
   accept(pivot, column_.data(), column_.data(), is_null);
   return true;
@@ -66,40 +74,42 @@ bool Panel<F>::try_symmetric_pivot() {
 
 template <class F>
 bool Panel<F>::try_pair(F diagonal) {
+  using Wide = DoubleOf<F>;
   const int k = outcome_.pivots;
   const int partner = largest_candidate();
-  if (partner == k || !(std::abs(column_[partner]) > pivoting_.negligible)) return false;
-  const double b = column_[partner];
+  if (partner == k || !(largest_part(column_[partner]) > pivoting_.negligible)) return false;
+  const Wide b = column_[partner];
   std::swap(column_[k + 1], column_[partner]);
   column_[k + 1] = 0;
   const double first = largest_magnitude(column_, k + 2, rows_);
   // Then the test below could hardly pass, so the swaps are saved.
-  if (std::abs(b) < pivoting_.threshold * first) return false;
+  if (largest_part(b) < pivoting_.threshold * first) return false;
   swap_both(k + 1, partner);
   F other = 0;
   const double second = dense_.updated_column(sides_[0], sides_[1], rows_, k + 1, {applied_, k}, second_.data(), other);
-  const double a = diagonal;
-  const double c = other;
-  const double determinant = a * c - b * b;
+  const Wide a = diagonal;
+  const Wide c = diagonal_of(other);
+  const Wide determinant = a * c - b * mirrored(b, form_);
   const double growth =
-      std::max(std::abs(c) * first + std::abs(b) * second, std::abs(b) * first + std::abs(a) * second);
-  if (!(std::abs(determinant) >= std::max(b * b / 2, pivoting_.threshold * growth))) {
+      std::max(largest_part(c) * first + largest_part(b) * second, largest_part(b) * first + largest_part(a) * second);
+  if (!(magnitude(determinant) >= std::max(squared_magnitude(b) / 2, pivoting_.threshold * growth))) {
     swap_both(k + 1, partner);
     return false;
   }
-  const std::array inverse{static_cast<F>(c / determinant), static_cast<F>(-b / determinant),
-                           static_cast<F>(a / determinant)};
+  const std::array inverse{static_cast<F>(c / determinant), static_cast<F>(-b / determinant),  // By columns.
+                           static_cast<F>(-mirrored(b, form_) / determinant), static_cast<F>(a / determinant)};
   const Span rows{k / strip_height<F> * strip_height<F>, whole_strips<F>(rows_)};
-  std::fill(second_.begin() + rows.begin, second_.begin() + k + 1, 0);
+  std::fill(second_.begin() + rows.begin, second_.begin() + k + 1, F{0});
   for (int j = 0; j < 2; ++j) {
     for (int row = rows.begin; row < rows.end; ++row) {
-      mixed_[row] = column_[row] * inverse[j] + second_[row] * inverse[j + 1];
+      mixed_[row] = column_[row] * inverse[2 * j] + second_[row] * inverse[2 * j + 1];
     }
     dense_.set_column(sides_[0], rows_, k + j, mixed_.data(), 1);
-    dense_.set_column(sides_[1], rows_, k + j, (j == 0 ? column_ : second_).data(), 1);
-    outcome_.inverse[k + j] = inverse[2 * j];
+    outcome_.inverse[k + j] = inverse[3 * j];
     outcome_.couplings[k + j] = j == 0 ? inverse[1] : 0;
   }
+  set_upper_column(k, column_.data(), 1);
+  set_upper_column(k + 1, second_.data(), 1);
   outcome_.has_pairs = true;
   outcome_.pivots += 2;
   return true;
@@ -109,17 +119,17 @@ template <class F>
 bool Panel<F>::try_unsymmetric_pivot() {
   const int k = outcome_.pivots;
   F pivot = 0;
-  const F largest = dense_.updated_column(sides_[0], sides_[1], rows_, k, {applied_, k}, column_.data(), pivot);
-  const F size = std::max(std::abs(pivot), largest);
+  const RealOf<F> largest = dense_.updated_column(sides_[0], sides_[1], rows_, k, {applied_, k}, column_.data(), pivot);
+  const RealOf<F> size = std::max(largest_part(pivot), largest);
   const bool is_null = size <= pivoting_.negligible;
-  if (!is_null && !(std::abs(pivot) >= pivoting_.threshold * largest)) {
+  if (!is_null && !(largest_part(pivot) >= pivoting_.threshold * largest)) {
     const int row = largest_candidate();
-    if (row == k || !(std::abs(column_[row]) >= pivoting_.threshold * largest)) return false;
+    if (row == k || !(largest_part(column_[row]) >= pivoting_.threshold * largest)) return false;
     swap_lines(0, k, row);
     std::swap(pivot, column_[row]);
   }
   F unused = 0;
-  const F in_row = dense_.updated_column(sides_[1], sides_[0], rows_, k, {applied_, k}, second_.data(), unused);
+  const RealOf<F> in_row = dense_.updated_column(sides_[1], sides_[0], rows_, k, {applied_, k}, second_.data(), unused);
   // Leaving out a row that still says something would change the solution, so a null column waits for a null row.
   if (is_null && in_row > pivoting_.negligible) return false;
   outcome_.nulls += static_cast<int>(size <= pivoting_.suspect);
@@ -128,12 +138,21 @@ bool Panel<F>::try_unsymmetric_pivot() {
 }
 
 template <class F>
-void Panel<F>::accept(F pivot, const F* column, const F* row, bool is_null) {
+void Panel<F>::accept(F pivot, const F* column, F* row, bool is_null) {
   const int k = outcome_.pivots++;
-  outcome_.inverse[k] = is_null ? 1 : 1 / pivot;
+  outcome_.inverse[k] = is_null ? 1 : F{1} / pivot;
   outcome_.couplings[k] = 0;
   dense_.set_column(sides_[0], rows_, k, column, is_null ? 0 : outcome_.inverse[k]);
-  dense_.set_column(sides_[1], rows_, k, row, is_null ? 0 : 1);
+  set_upper_column(k, row, is_null ? 0 : 1);
+}
+
+/// It may change `values`.
+template <class F>
+void Panel<F>::set_upper_column(int column, F* values, F factor) {
+  if (ComplexScalar<F> && form_ == Form::hermitian) {
+    for (int row = column; row < rows_; ++row) values[row] = conjugate(values[row]);
+  }
+  dense_.set_column(sides_[1], rows_, column, values, factor);
 }
 
 template <class F>
@@ -153,7 +172,7 @@ template <class F>
 int Panel<F>::largest_candidate() const {
   const auto begin = column_.begin();
   return static_cast<int>(std::max_element(begin + outcome_.pivots, begin + sides_[0].end,
-                                           [](F left, F right) { return std::abs(left) < std::abs(right); }) -
+                                           [](F left, F right) { return largest_part(left) < largest_part(right); }) -
                           begin);
 }
 
@@ -170,7 +189,10 @@ void Panel<F>::swap_both(int early, int late) {
   for (int j = 0; j < early; ++j) std::swap(*lower.at(early, j), *lower.at(late, j));
   for (int j = 0; j < outcome_.pivots; ++j) std::swap(*scaled.at(early, j), *scaled.at(late, j));
   std::swap(*lower.at(early, early), *lower.at(late, late));
-  for (int j = early + 1; j < late; ++j) std::swap(*lower.at(j, early), *lower.at(late, j));
+  for (int j = early + 1; j < late; ++j) {
+    *lower.at(j, early) = mirrored(std::exchange(*lower.at(late, j), mirrored(*lower.at(j, early), form_)), form_);
+  }
+  *lower.at(late, early) = mirrored(*lower.at(late, early), form_);
   for (int i = late + 1; i < rows_; ++i) std::swap(*lower.at(i, early), *lower.at(i, late));
 }
 
@@ -195,6 +217,6 @@ void Panel<F>::note_swap(int side, int early, int late) {
   std::swap(outcome_.origins[side][early], outcome_.origins[side][late]);
 }
 
-SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Panel);
+SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Panel);
 
 }  // namespace sparsewise::solvers::direct

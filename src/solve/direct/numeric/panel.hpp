@@ -5,6 +5,7 @@
 #include <sparsewise/array.hpp>
 
 #include "solve/direct/numeric/dense.hpp"
+#include "solve/form.hpp"
 
 namespace sparsewise::solvers::direct {
 
@@ -30,10 +31,10 @@ class Panel {
     Array<F> couplings;                 ///< Its subdiagonal, which only 2 x 2 pivots fill.
   };
 
-  Panel(const Dense<F>& dense, bool symmetric) : dense_(dense), symmetric_(symmetric) {}
+  Panel(const Dense<F>& dense, bool symmetric, Form form) : dense_(dense), symmetric_(symmetric), form_(form) {}
 
   /// `lower` becomes L, without its unit diagonal. For LU, `upper` holds the transposed rows and becomes Uᵀ, without D.
-  /// For LDLᵀ it is only written, and becomes L D.
+  /// For LDLᵀ it is only written, and becomes L D; for LDLᴴ, the conjugate of that.
   const Outcome& factorise(const Strips<F>& lower, const Strips<F>& upper, int rows, const Pivoting& pivoting,
                            int threads);
 
@@ -41,7 +42,9 @@ class Panel {
   bool try_symmetric_pivot();
   bool try_pair(F diagonal);
   bool try_unsymmetric_pivot();
-  void accept(F pivot, const F* column, const F* row, bool is_null);
+  void accept(F pivot, const F* column, F* row, bool is_null);
+  void set_upper_column(int column, F* values, F factor);
+  [[nodiscard]] F diagonal_of(F computed) const;
   void update_rest();
   [[nodiscard]] int largest_candidate() const;
   void swap_both(int early, int late);
@@ -50,6 +53,7 @@ class Panel {
 
   Dense<F> dense_;
   bool symmetric_;
+  Form form_;
   std::array<Strips<F>, 2> sides_;
   int rows_ = 0;
   int threads_ = 1;

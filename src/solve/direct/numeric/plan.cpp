@@ -28,11 +28,11 @@ Pivoting pivoting_of(Way way, std::int64_t rows) {
 }
 
 /// Single precision halves the arithmetic and the page faults, and takes three or four solves instead of one.
-Way fastest_way(const Work& work, std::int64_t solves) {
+Way fastest_way(double flops, double real_entries, std::int64_t solves) {
   constexpr double least_flops = 1e9;  // A failure would cost more than is gained, and small matrices are often nasty.
   constexpr double flops_per_entry_and_solve = 150;
-  const double more_solving = flops_per_entry_and_solve * work.entries * static_cast<double>(solves);
-  return work.flops > std::max(least_flops, more_solving) ? Way::reduced : Way::full;
+  const double more_solving = flops_per_entry_and_solve * real_entries * static_cast<double>(solves);
+  return flops > std::max(least_flops, more_solving) ? Way::reduced : Way::full;
 }
 
 /// Whether pivoting within fronts will do. Where the pattern is nearly symmetric, as for a saddle point, a matching
@@ -55,23 +55,24 @@ bool has_useful_diagonal(const Pattern& a, const Properties& properties) {
 }
 
 /// An entry in the column of a fixed row, over that row's diagonal.
+template <Scalar T>
 struct Coupling {
   int row;
   int column;
-  double factor;
+  DoubleOf<T> factor;
 };
 
 /// Dirichlet conditions often clear their rows and keep their columns. Those entries can go to the right-hand side,
 /// which leaves the values that it returns symmetric.
 template <Scalar T>
-Array<T> split_off_fixed_columns(const Matrix<T>& a, std::vector<Coupling>& couplings) {
+Array<T> split_off_fixed_columns(const Matrix<T>& a, std::vector<Coupling<T>>& couplings) {
   Array<T> diagonals(a.rows, 0);
   for (int row = 0; row < a.rows; ++row) {
     const Range entries = a.entries(row);
     for (std::int64_t entry = entries.begin; entry < entries.end; ++entry) {
-      if (a.values[entry] == 0) continue;
+      if (a.values[entry] == T{0}) continue;
       diagonals[row] = a.col_idx[entry] == row ? a.values[entry] : 0;
-      if (diagonals[row] == 0) break;
+      if (diagonals[row] == T{0}) break;
     }
   }
   Array<T> values(a.values, a.values + a.nnz());
@@ -79,8 +80,8 @@ Array<T> split_off_fixed_columns(const Matrix<T>& a, std::vector<Coupling>& coup
     const Range entries = a.entries(row);
     for (std::int64_t entry = entries.begin; entry < entries.end; ++entry) {
       const Column column = a.col_idx[entry];
-      if (diagonals[column] == 0 || column == row) continue;
-      couplings.push_back({row, column, double{std::exchange(values[entry], 0)} / diagonals[column]});
+      if (diagonals[column] == T{0} || column == row) continue;
+      couplings.push_back({row, column, DoubleOf<T>{std::exchange(values[entry], 0)} / DoubleOf<T>{diagonals[column]}});
     }
   }
   return values;
@@ -93,6 +94,9 @@ bool suits_ldl(const Properties& properties) {
 
 template <Scalar T>
 class Plan final : public Factorisation<T> {
+  using Wide = DoubleOf<T>;
+  using Narrow = SingleOf<T>;
+
  public:
   Plan(const Matrix<T>& a, const Setup& setup, const Request& request)
       : rows_(a.rows), threads_(setup.threads), memory_limit_(setup.memory_limit), request_(request) {
@@ -108,6 +112,7 @@ class Plan final : public Factorisation<T> {
     refuse_unless_finite(properties);
     if (!is_ready_ || (analysis_.sides == 1 && !suits_ldl(properties))) return start(a, way_, properties);
     reads_fixed_ = analysis_.sides == 1 && !properties.symmetric;
+    form_ = properties.form();
     Budget budget(memory_limit_);
     if (memory_limit_ != planner::no_limit) budget.take(static_cast<double>(std::min(bytes(), memory_limit_)));
     factorise(a, budget);
@@ -130,23 +135,23 @@ class Plan final : public Factorisation<T> {
   void apply(std::span<const T> b, std::span<T> x) const override {
     if (!is_ready_) throw Error(ErrorCode::invalid_argument, "the last factorisation failed, so there are no factors");
     const std::unique_lock lock(vector_mutex_, std::try_to_lock);
-    Array<double> own(lock.owns_lock() ? 0 : rows_);
-    double* vector = lock.owns_lock() ? vector_.data() : own.data();
+    Array<Wide> own(lock.owns_lock() ? 0 : rows_);
+    Wide* vector = lock.owns_lock() ? vector_.data() : own.data();
     const int parts = threads_for(rows_, rows_per_thread, threads_);
     std::array<double, max_threads> largest;
     parallel_for(parts, [&](int part) {
       const Range range = share(rows_, part, parts);
       double found = 0;
       for (std::int64_t at = range.begin; at < range.end; ++at) {
-        vector[at] = ordered_.rows[at] * b[row_order_[at]];
-        found = std::max(found, std::abs(vector[at]));
+        vector[at] = ordered_.rows[at] * Wide{b[row_order_[at]]};
+        found = std::max(found, largest_part(vector[at]));
       }
       largest[part] = found;
     });
-    for (const Coupling& coupling : couplings_) {
+    for (const Coupling<T>& coupling : couplings_) {
       const int at = positions_[coupling.row];
-      vector[at] -= ordered_.rows[at] * coupling.factor * b[coupling.column];
-      largest[0] = std::max(largest[0], std::abs(vector[at]));
+      vector[at] -= ordered_.rows[at] * coupling.factor * Wide{b[coupling.column]};
+      largest[0] = std::max(largest[0], largest_part(vector[at]));
     }
     const double size = std::clamp(*std::max_element(largest.begin(), largest.begin() + parts), 1e-300, 1e300);
     with_factors([&](const auto& factors) { factors.solve(vector, std::ldexp(1.0, std::ilogb(size))); });
@@ -162,7 +167,7 @@ class Plan final : public Factorisation<T> {
   [[nodiscard]] std::int64_t cols() const override { return rows_; }
   [[nodiscard]] bool has_workspace() const override { return false; }
   [[nodiscard]] Way way() const override { return way_; }
-  [[nodiscard]] Work work() const override { return analysis_.work; }
+  [[nodiscard]] Work work() const override { return work_of(analysis_); }
 
   [[nodiscard]] std::int64_t null_pivots() const override {
     std::int64_t count = 0;
@@ -178,7 +183,10 @@ class Plan final : public Factorisation<T> {
   }
 
   [[nodiscard]] std::string details() const override {
-    std::string text = concat(analysis_.sides == 1 ? "LDL^T" : "LU", way_ == Way::reduced ? " in float" : " in double",
+    std::string text = concat(analysis_.sides == 2                           ? "LU"
+                              : ComplexScalar<T> && form_ == Form::hermitian ? "LDL^H"
+                                                                             : "LDL^T",
+                              way_ == Way::reduced ? " in float" : " in double",
                               matching_.row_of.empty() ? ", " : ", weighted matching, ", analysis_.ordering, ", ",
                               static_cast<std::int64_t>(analysis_.work.entries), " entries");
     with_factors([&](const auto& factors) {
@@ -194,6 +202,10 @@ class Plan final : public Factorisation<T> {
     throw Error(ErrorCode::invalid_matrix, "an entry is NaN or infinite", {.row = properties.first_row_not_finite});
   }
 
+  static Work work_of(const Analysis& analysis) {
+    return {analysis.work.entries, parts_of<T> * parts_of<T> * analysis.work.flops};
+  }
+
   template <class Body>
   void with_factors(const Body& body) const {
     if (reduced_) body(*reduced_);
@@ -204,8 +216,8 @@ class Plan final : public Factorisation<T> {
     constexpr double per_row = 64;  // For the orders, the scalings and one vector.
     const auto entries = static_cast<double>(a.nnz());
     return per_row * static_cast<double>(rows_) +
-           (way_ == Way::reduced ? Factors<float>::bytes_needed(analysis) + entries * sizeof(float)
-                                 : Factors<double>::bytes_needed(analysis) + entries * sizeof(double));
+           (way_ == Way::reduced ? Factors<Narrow>::bytes_needed(analysis) + entries * sizeof(Narrow)
+                                 : Factors<Wide>::bytes_needed(analysis) + entries * sizeof(Wide));
   }
 
   void drop_factors() {
@@ -220,12 +232,14 @@ class Plan final : public Factorisation<T> {
     way_ = way.value_or(Way::full);
     const bool symmetric = suits_ldl(properties) && way != Way::robust;
     reads_fixed_ = symmetric && !properties.symmetric;
+    form_ = properties.form();
     const bool matches = way == Way::robust || (!symmetric && !has_useful_diagonal(a, properties));
     matching_ = matches ? weighted_matching(a) : Matching();
     Budget budget(memory_limit_);
     analyse_rows(a, symmetric, [&](const Analysis& analysis) {
-      if (analysis.work.flops > request_.most_flops) throw TooMuchWork(analysis.work);
-      if (!way) way_ = fastest_way(analysis.work, request_.expected_solves);
+      const Work work = work_of(analysis);
+      if (work.flops > request_.most_flops) throw TooMuchWork(work);
+      if (!way) way_ = fastest_way(work.flops, parts_of<T> * work.entries, request_.expected_solves);
       budget.take(bytes_needed(a, analysis));
     });
     row_order_.resize(rows_);
@@ -295,12 +309,12 @@ class Plan final : public Factorisation<T> {
       const Range rows = balanced_rows(a, part, parts, 1);
       for (std::int64_t row = rows.begin; row < rows.end; ++row) {
         for (std::int64_t entry = a.row_ptr[row], end = a.row_ptr[row + 1]; entry < end; ++entry) {
-          values[entry] = static_cast<F>(scaling.rows[row] * a.values[entry] * scaling.columns[a.col_idx[entry]]);
+          values[entry] = static_cast<F>(scaling.rows[row] * Wide{a.values[entry]} * scaling.columns[a.col_idx[entry]]);
         }
       }
     });
     if (!factors) factors.emplace(analysis_);
-    factors->factorise(values.data(), pivoting_of(way_, rows_), budget);
+    factors->factorise(values.data(), form_, pivoting_of(way_, rows_), budget);
   }
 
   std::int64_t rows_;
@@ -308,27 +322,33 @@ class Plan final : public Factorisation<T> {
   std::size_t memory_limit_;
   Request request_;
   Way way_ = Way::full;
+  Form form_ = Form::hermitian;
   bool is_ready_ = false;
   bool reads_fixed_ = false;
-  std::vector<Coupling> couplings_;
+  std::vector<Coupling<T>> couplings_;
   Matching matching_;
   Analysis analysis_;
   Array<int> row_order_;  // The row of A at each position.
   Array<int> positions_;  // Of each unknown.
   Scaling ordered_;       // Its rows are by position.
-  std::optional<Factors<float>> reduced_;
-  std::optional<Factors<double>> full_;
+  std::optional<Factors<Narrow>> reduced_;
+  std::optional<Factors<Wide>> full_;
   mutable std::mutex vector_mutex_;
-  mutable Array<double> vector_;
+  mutable Array<Wide> vector_;
 };
 
 template <Scalar T>
-std::unique_ptr<Factorisation<T>> make_plan(const Matrix<T>& a, const Setup& setup, const Request& request) {
+std::unique_ptr<Factorisation<T>> make_factorisation(const Matrix<T>& a, const Setup& setup, const Request& request) {
   return std::make_unique<Plan<T>>(a, setup, request);
+}
+
+template <class... Types>
+constexpr Makers makers_for(TypeList<Types...> /*types*/) {
+  return {make_factorisation<Types>...};
 }
 
 }  // namespace
 }  // namespace sparsewise::solvers::direct
 
-extern "C" constinit const sparsewise::solvers::direct::Makers sparsewise_direct{
-    sparsewise::solvers::direct::make_plan<float>, sparsewise::solvers::direct::make_plan<double>};
+extern "C" constinit const sparsewise::solvers::direct::Makers sparsewise_direct =
+    sparsewise::solvers::direct::makers_for(sparsewise::ValueTypes{});

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "base/arithmetic.hpp"
 #include "base/value_types.hpp"
 
 namespace sparsewise::solvers::direct {
@@ -35,7 +36,7 @@ template <Scalar T>
 double largest_in_row(const Matrix<T>& a, std::int64_t row, const Array<double>& factors) {
   double largest = 0;
   for (std::int64_t entry = a.row_ptr[row], end = a.row_ptr[row + 1]; entry < end; ++entry) {
-    largest = std::max(largest, std::abs(a.values[entry]) * factors[a.col_idx[entry]]);
+    largest = std::max(largest, magnitude(a.values[entry]) * factors[a.col_idx[entry]]);
   }
   return largest;
 }
@@ -48,7 +49,7 @@ bool scale_by_diagonal(const Matrix<T>& a, Array<double>& factors, int threads) 
   for_rows(a, threads, [&](std::int64_t row) {
     double diagonal = 0;
     for (std::int64_t entry = a.row_ptr[row], end = a.row_ptr[row + 1]; entry < end; ++entry) {
-      diagonal += std::abs(a.values[entry]) * static_cast<double>(a.col_idx[entry] == row);
+      diagonal += magnitude(a.values[entry]) * static_cast<double>(a.col_idx[entry] == row);
     }
     first[row] = diagonal > 0 ? power_of_two(1 / std::sqrt(diagonal)) : 0;
   });
@@ -94,14 +95,14 @@ Scaling equilibration(const Matrix<T>& a, Array<double> columns, int threads) {
   for (std::int64_t row = 0; row < a.rows; ++row) {
     for (std::int64_t entry = a.row_ptr[row], end = a.row_ptr[row + 1]; entry < end; ++entry) {
       double& found = largest[a.col_idx[entry]];
-      found = std::max(found, rows[row] * std::abs(a.values[entry]));
+      found = std::max(found, rows[row] * magnitude(a.values[entry]));
     }
   }
   for (std::int64_t column = 0; column < a.rows; ++column) columns[column] = power_of_two(1 / largest[column]);
   return {std::move(rows), std::move(columns)};
 }
 
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, symmetric_scaling);
-SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, equilibration);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, symmetric_scaling);
+SW_INSTANTIATE_FUNCTION(SW_VALUE_TYPES, equilibration);
 
 }  // namespace sparsewise::solvers::direct

@@ -6,7 +6,19 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/arithmetic.hpp"
+
 namespace sparsewise::solvers::direct {
+
+/// The real numbers in a value.
+template <class F>
+constexpr int parts_of = ComplexScalar<F> ? 2 : 1;
+
+/// The size of a value for pivoting. It is within √2 of the magnitude, and takes no square root.
+template <class F>
+RealOf<F> largest_part(F value) {
+  return std::max(std::abs(std::real(value)), std::abs(std::imag(value)));
+}
 
 template <class F>
 constexpr int strip_height = 64 / sizeof(F);

@@ -1,7 +1,9 @@
 // The substitutions follow the tree as the factorisation does: each front has a vector, adds its children's to it on
 // the way up, and reads its parent's on the way down. So no two threads write to one place.
+// For LDLᴴ the way down works on conjugates, since L⁻ᴴ y is the conjugate of L⁻ᵀ ȳ.
 #include <atomic>
 
+#include "base/value_types.hpp"
 #include "solve/direct/numeric/blocks.hpp"
 #include "solve/direct/numeric/factors.hpp"
 
@@ -33,11 +35,11 @@ void Factors<F>::plan_substitutions() {
 }
 
 template <class F>
-void Factors<F>::forward(int index, const double* x, double factor, F* vectors, F* scratch) const {
+void Factors<F>::forward(int index, const Wide* x, double factor, F* vectors, F* scratch) const {
   const Node& node = analysis_.nodes[index];
   const Front<F>& front = fronts_[index];
   F* vector = vectors + front.offset;
-  std::fill_n(vector, whole_strips<F>(front.rows), 0);
+  std::fill_n(vector, whole_strips<F>(front.rows), F{0});
   for (int row = 0; row < node.own; ++row) vector[front.inherited + row] = static_cast<F>(factor * x[node.first + row]);
   for (int child = node.first_child; child != none; child = analysis_.nodes[child].next_sibling) {
     const Front<F>& below = fronts_[child];
@@ -51,15 +53,15 @@ void Factors<F>::forward(int index, const double* x, double factor, F* vectors, 
   dense_.forward(front.panel(0), front.rows, front.pivots, vector);
   if (front.couplings != nullptr) std::copy_n(vector, front.pivots, scratch);
   for (int row = 0; row < front.pivots; ++row) vector[row] *= front.inverse[row];
-  if (front.couplings == nullptr) return;
-  for (int row = 0; row + 1 < front.pivots; ++row) {
-    vector[row] += front.couplings[row] * scratch[row + 1];
+  for (int row = 0; front.couplings != nullptr && row + 1 < front.pivots; ++row) {
+    vector[row] += mirrored(front.couplings[row], form_) * scratch[row + 1];
     vector[row + 1] += front.couplings[row] * scratch[row];
   }
+  for (int row = 0; row < front.pivots; ++row) vector[row] = mirrored(vector[row], form_);
 }
 
 template <class F>
-void Factors<F>::backward(int index, double* x, double factor, F* vectors, F* scratch) const {
+void Factors<F>::backward(int index, Wide* x, double factor, F* vectors, F* scratch) const {
   const Node& node = analysis_.nodes[index];
   const Front<F>& front = fronts_[index];
   F* vector = vectors + front.offset;
@@ -73,11 +75,12 @@ void Factors<F>::backward(int index, double* x, double factor, F* vectors, F* sc
     std::copy_n(vector, front.candidates, scratch);
     for (int row = 0; row < front.candidates; ++row) vector[origins[row]] = scratch[row];
   }
-  for (int row = 0; row < node.own; ++row) x[node.first + row] = factor * vector[front.inherited + row];
+  for (int row = 0; row < node.own; ++row)
+    x[node.first + row] = factor * Wide{mirrored(vector[front.inherited + row], form_)};
 }
 
 template <class F>
-void Factors<F>::solve(double* x, double scale) const {
+void Factors<F>::solve(Wide* x, double scale) const {
   const std::unique_lock lock(workspace_mutex_, std::try_to_lock);
   Array<F> own(lock.owns_lock() ? 0 : workspace_.size());
   F* vectors = lock.owns_lock() ? workspace_.data() : own.data();
@@ -106,9 +109,9 @@ void Factors<F>::solve(double* x, double scale) const {
   }
 }
 
-template void Factors<float>::plan_substitutions();
-template void Factors<double>::plan_substitutions();
-template void Factors<float>::solve(double*, double) const;
-template void Factors<double>::solve(double*, double) const;
+#define SW_SUBSTITUTIONS(F)                       \
+  template void Factors<F>::plan_substitutions(); \
+  template void Factors<F>::solve(DoubleOf<F>*, double) const;
+SW_INSTANTIATE(SW_VALUE_TYPES, SW_SUBSTITUTIONS);
 
 }  // namespace sparsewise::solvers::direct
