@@ -215,15 +215,17 @@ class FusedPasses final : public Passes<T> {
 
   static HWY_INLINE void add_squares(RealPack& sum, const Pack& u) {
     if constexpr (ComplexScalar<T>) {
-      sum.add_product(u.real, u.real);
-      sum.add_product(u.imag, u.imag);
+      sum.add_product(u.real(), u.real());
+      sum.add_product(u.imag(), u.imag());
     } else {
       sum.add_product(u, u);
     }
   }
 
   static HWY_INLINE void add_dot(Pack& sum, Pack u, const Pack& v, [[maybe_unused]] Form form = Form::hermitian) {
-    if constexpr (ComplexScalar<T>) u.imag.scale(RealPack::all(form == Form::hermitian ? -1 : 1));
+    if constexpr (ComplexScalar<T>) {
+      if (form == Form::hermitian) u.conjugate();
+    }
     sum.add_product(u, v);
   }
 
