@@ -12,6 +12,8 @@ namespace {
 
 // Less would hardly fill a huge page.
 constexpr std::size_t least_slab_bytes = 4 << 20;
+// Fewer have large arrays of their own, for which the heap more often has pages in place.
+constexpr int least_parts = 4;
 // Smaller arrays are often scratch space.
 constexpr std::size_t least_array_bytes = 16 << 10;
 // For the headers and the alignment of a part's arrays.
@@ -62,7 +64,7 @@ void pack_in_slab(std::span<const std::size_t> bytes, const std::function<void(i
   const auto parts = static_cast<int>(bytes.size());
   std::vector<std::size_t> starts{0};
   for (const std::size_t own : bytes) starts.push_back(starts.back() + aligned(own) + spare_bytes);
-  if (starts.back() < least_slab_bytes) return parallel_for(parts, std::cref(pack));
+  if (parts < least_parts || starts.back() < least_slab_bytes) return parallel_for(parts, std::cref(pack));
   const auto slab = std::make_shared<Slab>(starts.back());
   parallel_for(parts, [&](int part) {
     // NOLINTNEXTLINE(misc-const-correctness): allocations change it.

@@ -26,7 +26,9 @@ inline void share_and_steal(std::int64_t items, int threads, const std::function
 inline int pieces_per_thread(std::int64_t nonzeros, int threads) {
   constexpr std::int64_t least_cut_share = 1 << 17;
   constexpr int pieces = 8;
-  return threads > 1 && nonzeros / threads >= least_cut_share ? pieces : 1;
+  // The slowest of a few threads is not far behind, and on two cores pieces gained nothing.
+  constexpr int least_threads = 4;
+  return threads >= least_threads && nonzeros / threads >= least_cut_share ? pieces : 1;
 }
 
 /// Calls `body(part, piece)` for each of `pieces` pieces of each thread's part.

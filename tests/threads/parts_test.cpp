@@ -90,7 +90,7 @@ TEST(Pieces, EachRunsOnce) {
 
 class ProductInPieces : public testing::Test {
  protected:
-  static constexpr int threads = 3;
+  static constexpr int threads = 4;
 
   // Compares with the textbook product for x = 1 + column % 7, and y = 1 before it.
   static void expect_product(const Csr<double>& a, const double* y, std::int64_t stride) {
@@ -111,7 +111,7 @@ class ProductInPieces : public testing::Test {
 };
 
 TEST_F(ProductInPieces, AddsToEachRowOfAVectorOnce) {
-  const Csr<double> stencil = large("stencil3d:rows=70000,points=7,coefficients=varying");
+  const Csr<double> stencil = large("stencil3d:rows=85000,points=7,coefficients=varying");
   const Csr<double> mesh = large("mesh:rows=40001");
   for (const std::string kernel : {"csr", "sell", "mixed", "symmetric", "diagonals"}) {
     for (const Csr<double>* a : {&stencil, &mesh}) {
