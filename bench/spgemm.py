@@ -43,14 +43,18 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--min-nonzeros", type=int, default=20000)
     parser.add_argument("--max-products", type=float, default=1e8)
+    parser.add_argument("--every", type=int, default=1, help="take every n-th file")
+    parser.add_argument("--complex", action="store_true", help="give the values random phases below 45 degrees")
     options = parser.parse_args()
     ratios: dict[str, float] = {}
-    for path in sorted(options.folder.glob("*.mtx*")):
+    for path in sorted(options.folder.glob("*.mtx*"))[:: options.every]:
         a = sw.read(path)
         products = np.square(np.bincount(a.indices).astype(float)).sum()
         if a.nnz < options.min_nonzeros or products > options.max_products:
             continue
         a.data = np.random.default_rng(0).uniform(0.5, 1.5, a.nnz)
+        if options.complex:
+            a.data = a.data * np.exp(1j * np.random.default_rng(1).uniform(0, np.pi / 4, a.nnz))
         ratios[path.name] = speed_up(a, options.turns)
         print(f"{path.name:<36}{ratios[path.name]:>8.2f}", flush=True)
     if not ratios:

@@ -1,12 +1,14 @@
 // The default triangular solve against MKL, plain and optimized, and Eigen. --part chooses the system:
 //   lower  the matrix's lower triangle, with a diagonal that dominates each row, so that the solution stays finite;
 //   l, u   the factors of the ILU(0) of the matrix with that diagonal, of which L's is unit.
+// A complex diagonal also gets a phase, so that no division is secretly real.
 // Everyone gets the triangle alone, in arrays of its own.
 #include <Eigen/SparseCore>
 #include <algorithm>
 #include <cmath>
 #include <sparsewise/sparsewise.hpp>
 #include <stdexcept>
+#include <tuple>
 
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
@@ -23,8 +25,9 @@ TriangleIndex index_of(const Csr<T>& a, bool lower, bool unit) {
   return {{a.rows, a.cols, a.row_ptr.data(), a.col_idx.data()}, lower, unit};
 }
 
-Csr<double> with_dominant_diagonal(const Csr<double>& a) {
-  Csr<double> out{a.rows, a.cols};
+template <class T>
+Csr<T> with_dominant_diagonal(const Csr<T>& a) {
+  Csr<T> out{a.rows, a.cols};
   for (int row = 0; row < a.rows; ++row) {
     double sum = 0;
     const auto copy = [&](const auto& wanted) {
@@ -41,35 +44,37 @@ Csr<double> with_dominant_diagonal(const Csr<double>& a) {
     out.values.push_back(0);
     copy([&](int col) { return col > row; });
     out.values[diagonal] = 1 + 1.1 * sum;
+    if constexpr (ComplexScalar<T>) out.values[diagonal] *= std::polar(1.0, 0.5 * std::sin(row));
     out.row_ptr.push_back(static_cast<int>(out.values.size()));
   }
   return out;
 }
 
-Csr<double> system_for(const Csr<double>& matrix, const std::string& part) {
+template <class T>
+Csr<T> system_for(const Csr<T>& matrix, const std::string& part) {
   if (part != "lower" && part != "l" && part != "u") throw std::invalid_argument("--part is lower, l or u");
-  const Csr<double> a = with_dominant_diagonal(matrix);
-  Array<double> values = a.values;
-  if (part != "lower") solvers::factor_ilu0({index_of(a, true, false).pattern(), a.values.data()}, 0.0, values.data());
-  Csr<double> out{a.rows, a.cols};
+  const Csr<T> a = with_dominant_diagonal(matrix);
+  Array<T> values = a.values;
+  if (part != "lower")
+    solvers::factor_ilu0<T>({index_of(a, true, false).pattern(), a.values.data()}, 0.0, values.data());
+  Csr<T> out{a.rows, a.cols};
   for (int row = 0; row < a.rows; ++row) {
     for (int entry = a.row_ptr[row]; entry < a.row_ptr[row + 1]; ++entry) {
       const int col = a.col_idx[entry];
       if (part == "u" ? col < row : col > row) continue;
       out.col_idx.push_back(col);
-      out.values.push_back(part == "l" && col == row ? 1 : values[entry]);
+      out.values.push_back(part == "l" && col == row ? T{1} : values[entry]);
     }
     out.row_ptr.push_back(static_cast<int>(out.values.size()));
   }
   return out;
 }
 
-void mkl_solve(const MklMatrix& a, matrix_descr kind, const Array<double>& b, Array<double>& x) {
-  check(mkl_sparse_d_trsv(SPARSE_OPERATION_NON_TRANSPOSE, 1, a.get(), kind, b.data(), x.data()));
-}
-
-void mkl_solve(const MklMatrix& a, matrix_descr kind, const Array<float>& b, Array<float>& x) {
-  check(mkl_sparse_s_trsv(SPARSE_OPERATION_NON_TRANSPOSE, 1, a.get(), kind, b.data(), x.data()));
+template <class T>
+void mkl_solve(const MklMatrix& a, matrix_descr kind, const Array<T>& b, Array<T>& x) {
+  using Solve = sparse_status_t (*)(sparse_operation_t, T, sparse_matrix_t, matrix_descr, const T*, T*);
+  const std::tuple solves{mkl_sparse_s_trsv, mkl_sparse_d_trsv, mkl_sparse_c_trsv, mkl_sparse_z_trsv};
+  check(std::get<Solve>(solves)(SPARSE_OPERATION_NON_TRANSPOSE, T{1}, a.get(), kind, b.data(), x.data()));
 }
 
 // Eigen solves in place, so the copy of b is part of its solve.
@@ -95,7 +100,10 @@ void race(const Case& raced, const Csr<T>& a, const Arguments& arguments, Result
   Array<T> b(a.rows);
   Array<T> x(a.rows);
   Random random(1);
-  std::ranges::generate(b, [&] { return static_cast<T>(random.uniform() - 0.5); });
+  for (T& value : b) {
+    value = static_cast<RealOf<T>>(random.uniform() - 0.5);
+    if constexpr (ComplexScalar<T>) value.imag(random.uniform() - 0.5);
+  }
   const Options options{.expected_calls = arguments.number("calls"),
                         .kernel = arguments.text("kernel"),
                         .borrow = arguments.number("borrow") != 0};
@@ -149,17 +157,25 @@ void race(const Case& raced, const Csr<T>& a, const Arguments& arguments, Result
 }
 
 void race_in_precision(const Case& raced, const Arguments& arguments, Results& results) {
-  if (raced.matrix.rows != raced.matrix.cols) return;
-  const Csr<double> a = system_for(raced.matrix, arguments.text("part"));
-  if (arguments.text("precision") == "float") return race(raced, convert<float, int>(a), arguments, results);
-  race(raced, a, arguments, results);
+  const auto race_system = [&]<class T>(const Csr<T>& matrix) {
+    if (matrix.rows != matrix.cols) return;
+    const Csr<T> a = system_for(matrix, arguments.text("part"));
+    if (arguments.text("precision") == "float") return race(raced, convert<SingleOf<T>, int>(a), arguments, results);
+    race(raced, a, arguments, results);
+  };
+  raced.complex ? race_system(*raced.complex) : race_system(raced.matrix);
 }
 
 }  // namespace
 }  // namespace sparsewise::bench
 
 int main(int argc, char** argv) {
-  return sparsewise::bench::run_races(
-      argc, argv, {{"part", "lower"}, {"calls", "1000"}, {"precision", "double"}, {"borrow", "0"}, {"kernel", ""}},
-      sparsewise::bench::race_in_precision);
+  return sparsewise::bench::run_races(argc, argv,
+                                      {{"part", "lower"},
+                                       {"calls", "1000"},
+                                       {"precision", "double"},
+                                       {"values", "stored"},
+                                       {"borrow", "0"},
+                                       {"kernel", ""}},
+                                      sparsewise::bench::race_in_precision);
 }
