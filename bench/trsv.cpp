@@ -73,7 +73,7 @@ Csr<T> system_for(const Csr<T>& matrix, const std::string& part) {
 template <class T>
 void mkl_solve(const MklMatrix& a, matrix_descr kind, const Array<T>& b, Array<T>& x) {
   using Solve = sparse_status_t (*)(sparse_operation_t, T, sparse_matrix_t, matrix_descr, const T*, T*);
-  const std::tuple solves{mkl_sparse_s_trsv, mkl_sparse_d_trsv, mkl_sparse_c_trsv, mkl_sparse_z_trsv};
+  const std::tuple solves{&mkl_sparse_s_trsv, &mkl_sparse_d_trsv, &mkl_sparse_c_trsv, &mkl_sparse_z_trsv};
   check(std::get<Solve>(solves)(SPARSE_OPERATION_NON_TRANSPOSE, T{1}, a.get(), kind, b.data(), x.data()));
 }
 
