@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from sparsewise._accelerate import Acceleration, accelerate
 from sparsewise._core import Report, SolverReport, __version__
 from sparsewise._errors import Error, NotApplicable, NotConverged
 from sparsewise._io import read, write
@@ -30,6 +31,7 @@ else:
 
 
 __all__ = [
+    "Acceleration",
     "Error",
     "LsSvm",
     "NotApplicable",
@@ -45,6 +47,7 @@ __all__ = [
     "Spmv",
     "Trsv",
     "__version__",
+    "accelerate",
     "bicgstab",
     "gmres",
     "kernels",
