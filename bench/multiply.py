@@ -74,7 +74,12 @@ def race_large(options: argparse.Namespace) -> None:
                 ratios[f"{side}, {block}"][label] = theirs / ours
         print(f"{label:<24}", *(f"{each[label]:6.2f}" for each in ratios.values()), flush=True)
     rows = [
-        [case, f"{statistics.geometric_mean(each.values()):.2f}", f"{min(each.values()):.2f}", min(each, key=each.get)]
+        [
+            case,
+            f"{statistics.geometric_mean(each.values()):.2f}",
+            f"{min(each.values()):.2f}",
+            min(each, key=each.__getitem__),
+        ]
         for case, each in ratios.items()
     ]
     print_table("SciPy's time over ours", ["product, columns", "geometric mean", "worst", "on"], rows)

@@ -11,12 +11,12 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
-#include <limits>
 #include <sparsewise/multiply.hpp>
 #include <type_traits>
 
 #include "base/arithmetic.hpp"
 #include "base/interrupt.hpp"
+#include "base/prefetch.hpp"
 #include "ops/multiply/loops.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -29,12 +29,11 @@ constexpr int batch_rows = 256;
 /// Whole vectors may be read or written this far beyond the end of a batch's scratch array.
 constexpr int overshoot = 32;
 
-/// In entries of a second pass. Processors predict some changes of length, so it is less than a misprediction takes.
-constexpr int misprediction_cost = 14;
-
 /// Whole rows, or a piece of one long row, or some entries in coordinate form.
 template <class T>
 struct Batch {
+  Range lines;  ///< A reader that starts with these two reads this batch again.
+  std::int64_t first_entry;
   std::int64_t first_row;
   int rows;
   int entries;
@@ -43,24 +42,65 @@ struct Batch {
   const Column* col;
   const T* values;  ///< Times alpha.
   Range columns;    ///< From the lowest to the highest.
-  int changes;      ///< The rows whose length is not that of the row before. Each may mispredict a loop's end.
   bool continues;   ///< An earlier batch began its row.
 
-  /// Whether a loop over each row would lose more to mispredictions than a second pass over the entries costs.
-  [[nodiscard]] bool is_ragged() const { return changes * misprediction_cost > entries + 2 * rows; }
+  /// A loop calls this for every eighth entry. Otherwise memory would be idle while it runs, and the passes before it
+  /// would then wait.
+  HWY_INLINE void fetch_ahead(std::int64_t k) const {
+    prefetch(col + k + batch_entries);
+    prefetch(values + k + batch_entries / 2);
+  }
 };
+
+using IndexTag = hn::ScalableTag<Column>;
+constexpr int index_lanes = static_cast<int>(hn::MaxLanes(IndexTag()));
+
+/// From the lowest to beyond the highest.
+HWY_NOINLINE inline Range extent_of(const Column* index, int count) {
+  constexpr int step = 4 * index_lanes;
+  if (count == 0) return {};
+  if (count < step || index_lanes == 1) {
+    Column lowest = index[0];
+    Column highest = index[0];
+    for (int k = 0; k < count; ++k) {
+      lowest = std::min(lowest, index[k]);
+      highest = std::max(highest, index[k]);
+    }
+    return {lowest, std::int64_t{highest} + 1};
+  }
+  const IndexTag tag;
+  auto lowest = hn::LoadU(tag, index);
+  auto highest = lowest;
+  const auto take = [&](const Column* from) HWY_ATTR {
+    const auto first = hn::LoadU(tag, from);
+    const auto second = hn::LoadU(tag, from + index_lanes);
+    const auto third = hn::LoadU(tag, from + 2 * index_lanes);
+    const auto fourth = hn::LoadU(tag, from + 3 * index_lanes);
+    lowest = hn::Min(lowest, hn::Min(hn::Min(first, second), hn::Min(third, fourth)));
+    highest = hn::Max(highest, hn::Max(hn::Max(first, second), hn::Max(third, fourth)));
+  };
+  for (std::int64_t k = 0; k + step < count; k += step) take(index + k);
+  take(index + count - step);
+  return {hn::GetLane(hn::MinOfLanes(tag, lowest)), std::int64_t{hn::GetLane(hn::MaxOfLanes(tag, highest))} + 1};
+}
 
 template <class T>
 class BatchReader {
  public:
-  BatchReader(const Task<T>& task, Range lines, std::int64_t first_entry)
-      : task_(task), lines_(lines), entry_(first_entry) {}
+  explicit BatchReader(const Task<T>& task) : task_(task) {}
+
+  /// The entry may lie within the first row.
+  void start(Range lines, std::int64_t first_entry) {
+    lines_ = lines;
+    entry_ = first_entry;
+  }
 
   /// Null after the last.
   HWY_NOINLINE const Batch<T>* next() {
     if (lines_.begin >= lines_.end) return nullptr;
     const LiveMatrix& a = *task_.a;
-    latest_ = {lines_, entry_, {}};
+    batch_.lines = lines_;
+    batch_.first_entry = entry_;
     if (const auto* narrow = std::get_if<Indices<std::int32_t>>(&a.indices)) {
       read_pattern(*narrow);
     } else {
@@ -76,15 +116,6 @@ class BatchReader {
     return &batch_;
   }
 
-  /// What it takes to read the latest batch again.
-  [[nodiscard]] Leftover latest() const { return {latest_.lines, latest_.first_entry, batch_.columns}; }
-
-  const Batch<T>& again(const Leftover& leftover) {
-    lines_ = leftover.lines;
-    entry_ = leftover.first_entry;
-    return *next();
-  }
-
  private:
   static constexpr std::int64_t work_between_checks = 1 << 22;
 
@@ -93,7 +124,7 @@ class BatchReader {
     if (task_.a->form == Form::compressed) {
       read_offsets(indices.rows + lines_.begin);
     } else {
-      batch_ = {};
+      batch_.first_row = 0;
       batch_.entries = static_cast<int>(std::min<std::int64_t>(batch_entries, lines_.size()));
       read_indices(indices.rows + entry_, task_.a->rows, narrowed_rows_, batch_.row_of);
       lines_.begin += batch_.entries;
@@ -101,18 +132,15 @@ class BatchReader {
     batch_.columns = read_indices(indices.cols + entry_, task_.a->cols, narrowed_cols_, batch_.col);
   }
 
-  // The most rows, up to `most`, that end by `limit`.
+  // Nearly as many rows, up to `most`, as fit a batch. Whole vectors of them leave the loops no remainders.
   template <class I>
-  static int rows_within(const I* row_ptr, int most, std::int64_t limit) {
+  int rows_that_fit(const I* row_ptr, int most) const {
+    const std::int64_t limit = entry_ + batch_entries;
     if (row_ptr[most] <= limit) return most;
-    int fit = 0;
-    for (int beyond = most; beyond - fit > 1;) {
-      const int middle = (fit + beyond) / 2;
-      const bool fits = row_ptr[middle] <= limit;
-      fit = fits ? middle : fit;
-      beyond = fits ? beyond : middle;
-    }
-    return fit;
+    constexpr int whole = 16;
+    int rows = std::max(1, static_cast<int>(most * batch_entries / static_cast<double>(row_ptr[most] - entry_)));
+    for (rows -= rows > 2 * whole ? rows % whole : 0; rows > 0 && row_ptr[rows] > limit;) rows = rows * 3 / 4;
+    return rows;
   }
 
   template <class I>
@@ -120,7 +148,7 @@ class BatchReader {
     batch_.first_row = lines_.begin;
     batch_.continues = entry_ != row_ptr[0];
     const auto most = static_cast<int>(std::min<std::int64_t>(batch_.continues ? 1 : batch_rows, lines_.size()));
-    const int whole_rows = rows_within(row_ptr, most, entry_ + batch_entries);
+    const int whole_rows = rows_that_fit(row_ptr, most);
     const std::int64_t end = whole_rows == 0 ? entry_ + batch_entries : row_ptr[whole_rows];
     const auto first = static_cast<std::uint32_t>(entry_);
     I falls = 0;
@@ -130,44 +158,36 @@ class BatchReader {
     }
     if (falls != 0 || end < entry_ || end > task_.a->nnz || row_ptr[0] < 0) task_.a->refuse();
     const int rows = std::max(whole_rows, 1);
+    const auto fetched = static_cast<int>(std::min<std::int64_t>(most + rows, lines_.size()));
+    for (int row = most; row < fetched; row += 64 / sizeof(I)) prefetch(row_ptr + row);
     const auto entries = static_cast<int>(end - entry_);
     offsets_[0] = 0;
-    for (int row = 0; row < overshoot / 2; ++row) offsets_[rows + row] = entries;
-    int changes = 1;
-    for (int row = 1; row < rows; ++row) changes += offsets_[row + 1] + offsets_[row - 1] != 2 * offsets_[row];
+    for (int row = 0; row < overshoot; ++row) offsets_[rows + row] = entries;
     batch_.rows = rows;
     batch_.entries = entries;
     batch_.offsets = offsets_;
     batch_.row_of = nullptr;
-    batch_.changes = changes;
     lines_.begin += whole_rows;
   }
 
-  // Returns their extent. As unsigned numbers, negative ones are too large.
+  // Returns their extent.
   template <class I>
   Range read_indices(const I* from, std::int64_t limit, Column* HWY_RESTRICT narrowed, const Column*& checked) const {
-    using Unsigned = std::make_unsigned_t<I>;
     const int count = batch_.entries;
-    std::uint32_t lowest = std::numeric_limits<std::uint32_t>::max();
-    std::uint32_t highest = 0;
-    Unsigned bits = 0;
-    for (int k = 0; k < count; ++k) {
-      const auto index = static_cast<std::uint32_t>(from[k]);
-      lowest = index < lowest ? index : lowest;
-      highest = index > highest ? index : highest;
-      if constexpr (sizeof(I) > sizeof(Column)) {
-        bits |= static_cast<Unsigned>(from[k]);
-        narrowed[k] = static_cast<Column>(index);
-      }
-    }
-    if constexpr (sizeof(I) > sizeof(Column)) {
-      checked = narrowed;
-    } else {
+    if constexpr (std::is_same_v<I, Column>) {
       checked = from;
+    } else {
+      std::uint64_t bits = 0;
+      for (int k = 0; k < count; ++k) {
+        bits |= static_cast<std::uint64_t>(from[k]);
+        narrowed[k] = static_cast<Column>(from[k]);
+      }
+      if (bits > max_dimension) task_.a->refuse();
+      checked = narrowed;
     }
-    if (count == 0) return {};
-    if (highest >= limit || bits > static_cast<Unsigned>(max_dimension)) task_.a->refuse();
-    return {lowest, std::int64_t{highest} + 1};
+    const Range extent = extent_of(checked, count);
+    if (extent.begin < 0 || extent.end > limit) task_.a->refuse();
+    return extent;
   }
 
   template <class V>
@@ -209,9 +229,8 @@ class BatchReader {
 
   const Task<T>& task_;
   Range lines_;
-  std::int64_t entry_;
+  std::int64_t entry_ = 0;
   std::int64_t unchecked_work_ = 0;
-  Leftover latest_;
   Batch<T> batch_;
   alignas(64) std::int32_t offsets_[batch_rows + overshoot];
   alignas(64) Column narrowed_rows_[batch_entries];

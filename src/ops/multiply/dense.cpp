@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/cache.hpp"
 #include "base/memory.hpp"
 #include "base/stealing.hpp"
 #include "base/tasks.hpp"
@@ -20,6 +19,11 @@ constexpr double work_per_thread = 12000;
 constexpr double work_per_chunk = 50000;
 // A block that is not stored by rows is copied in panels of at most this width, so that the copy stays small.
 constexpr std::int64_t panel_bytes = 256;
+
+// A row of several cache lines gains from it as soon as the block leaves a core's own caches.
+bool repays_prefetching(std::int64_t rows, std::int64_t row_bytes) {
+  return row_bytes >= least_prefetched_row && rows * row_bytes > (row_bytes >= 128 ? 1 << 19 : 1 << 23);
+}
 
 int threads_for_work(double work, int limit) {
   if (work < 2 * work_per_thread) return 1;
@@ -138,7 +142,7 @@ void compute_by_rows(const Product<T>& product) {
   }
   const std::int64_t row_bytes = width * sizeof(T);
   const int threads = threads_for_work(work_of(a, row_bytes), most_threads);
-  const bool prefetches = row_bytes >= 32 && a.cols * row_bytes > static_cast<std::int64_t>(cached_bytes(1));
+  const bool prefetches = repays_prefetching(a.cols, row_bytes);
   const bool conjugates = ComplexScalar<T> && transpose == Transpose::conjugate;
   const Task<T> task{&a, alpha, conjugates, x.data, x.row_step, y.data, y.row_step, width, prefetches};
   transpose == Transpose::no ? gather(task, beta, threads) : scatter(task, beta, threads);

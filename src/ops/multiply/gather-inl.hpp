@@ -1,6 +1,6 @@
 // Y = A X for one batch: each row of Y gathers rows of X.
 //
-// With a vector, the plain loop spends most of its time on mispredicting where short rows end. So one pass forms all
+// With a vector, a loop over each row may spend most of its time on mispredicting where they end. So one pass forms all
 // the batch's products with no regard to rows, and a second adds them up under masks, for several rows at once.
 #if defined(SPARSEWISE_MULTIPLY_GATHER_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SPARSEWISE_MULTIPLY_GATHER_INL
@@ -9,48 +9,32 @@
 #define SPARSEWISE_MULTIPLY_GATHER_INL
 #endif
 
+#include <array>
+
 #include "base/memory.hpp"
 #include "base/pack-inl.hpp"
-#include "ops/multiply/batches-inl.hpp"
-#include "ops/multiply/pieces-inl.hpp"
+#include "ops/multiply/rows-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sparsewise::unplanned::HWY_NAMESPACE {
 
 using sparsewise::HWY_NAMESPACE::Pack;
-using sparsewise::HWY_NAMESPACE::StepIndices;
 
-template <class T>
-HWY_NOINLINE void gather_row_by_row(const Batch<T> batch, const T* x, T* y, bool adds) {
-  const Column* col = batch.col;
-  const T* values = batch.values;
-  std::int64_t k = 0;
-  for (int row = 0; row < batch.rows; ++row) {
-    const std::int64_t end = batch.offsets[row + 1];
-    T sum = adds ? y[row] : 0;
-    if (k + pack_width <= end) {
-      Pack<T> sums = Pack<T>::zero();
-      for (; k + pack_width <= end; k += pack_width) {
-        sums.add_product(Pack<T>::load(values + k), Pack<T>::gather(x, StepIndices(col + k)));
-      }
-      sum += sums.sum();
-    }
-    for (; k + 1 < end; k += 2) sum += values[k] * x[col[k]] + values[k + 1] * x[col[k + 1]];
-    if (k < end) sum += values[k] * x[col[k]];
-    k = end;
-    y[row] = sum;
-  }
-}
+// The mean lengths of a row up to which its sum reaches over 8 and 16 products without a branch.
+constexpr int longest_for_reach_8 = 6;
+constexpr int longest_for_reach_16 = 16;
 
+/// Each value times the element of x that its `index` picks.
 template <class T>
-HWY_NOINLINE void form_products(const Batch<T> batch, const T* x, T* products) {
+HWY_NOINLINE void form_products(const Batch<T> batch, const Column* index, const T* x, T* products) {
   std::int64_t k = 0;
   for (; k + pack_width <= batch.entries; k += pack_width) {
-    Pack<T> pack = Pack<T>::gather(x, StepIndices(batch.col + k));
+    batch.fetch_ahead(k);
+    Pack<T> pack = Pack<T>::gather(x, index + k);
     pack.scale(Pack<T>::load(batch.values + k));
     pack.store(products + k);
   }
-  for (; k < batch.entries; ++k) products[k] = batch.values[k] * x[batch.col[k]];
+  for (; k < batch.entries; ++k) products[k] = batch.values[k] * x[index[k]];
 }
 
 template <class T>
@@ -59,36 +43,51 @@ using SumTag = hn::CappedTag<T, pack_width>;
 template <class T>
 constexpr int sum_lanes = static_cast<int>(hn::MaxLanes(SumTag<T>()));
 
+/// For each length, as many set bits. Highway may read eight bytes of a mask.
+constexpr auto leading_bits = [] {
+  std::array<std::array<std::uint8_t, 8>, overshoot + 2> masks{};
+  for (int length = 0; length <= overshoot; ++length) {
+    for (int bit = 0; bit < length; ++bit) masks[length][bit / 8] |= 1 << bit % 8;
+  }
+  return masks;
+}();
+
+template <int Reach, class T>
+HWY_INLINE hn::Vec<SumTag<T>> masked_sums(const T* products, std::int64_t length) {
+  const SumTag<T> tag;
+  const auto masked = [&](int k) HWY_ATTR {
+    const std::uint8_t* bits = sum_lanes<T> == 8 ? leading_bits[length].data() + k / 8
+                                                 : leading_bits[std::max<std::int64_t>(length - k, 0)].data();
+    return hn::IfThenElseZero(hn::LoadMaskBits(tag, bits), hn::LoadU(tag, products + k));
+  };
+  auto sums = masked(0);
+  for (int k = sum_lanes<T>; k < Reach; k += sum_lanes<T>) sums = hn::Add(sums, masked(k));
+  return sums;
+}
+
 /// Lanes that add up to the sum of `length` products. Up to `Reach` of them take no branch.
 template <int Reach, class T>
-HWY_INLINE hn::Vec<SumTag<T>> partial_sums(const T* products, int length) {
+HWY_INLINE hn::Vec<SumTag<T>> partial_sums(const T* products, std::int64_t length) {
+  if (HWY_LIKELY(length <= Reach)) return masked_sums<Reach>(products, length);
   const SumTag<T> tag;
-  const hn::RebindToSigned<SumTag<T>> counts;
   auto sums = hn::Zero(tag);
-  if (HWY_UNLIKELY(length > Reach)) {
-    for (; length > Reach; length -= Reach, products += Reach) {
-      auto step = hn::LoadU(tag, products);
-      for (int k = sum_lanes<T>; k < Reach; k += sum_lanes<T>) step = hn::Add(step, hn::LoadU(tag, products + k));
-      sums = hn::Add(sums, step);
-    }
+  for (; length > Reach; length -= Reach, products += Reach) {
+    auto step = hn::LoadU(tag, products);
+    for (int k = sum_lanes<T>; k < Reach; k += sum_lanes<T>) step = hn::Add(step, hn::LoadU(tag, products + k));
+    sums = hn::Add(sums, step);
   }
-  const auto end = hn::Set(counts, length);
-  for (int k = 0; k < Reach; k += sum_lanes<T>) {
-    const auto inside = hn::RebindMask(tag, hn::Lt(hn::Iota(counts, k), end));
-    sums = hn::Add(sums, hn::IfThenElseZero(inside, hn::LoadU(tag, products + k)));
-  }
-  return sums;
+  return hn::Add(sums, masked_sums<Reach>(products, length));
 }
 
 /// The partial sums of `Rows` rows, side by side. With as many rows as lanes they are the whole sums.
 template <int Reach, int Rows, class T>
 HWY_INLINE hn::Vec<SumTag<T>> sums_of_rows(const T* products, const std::int32_t* offsets) {
   if constexpr (Rows == 1) {
-    return partial_sums<Reach>(products + offsets[0], offsets[1] - offsets[0]);
+    return partial_sums<Reach>(products + offsets[0], std::int64_t{offsets[1]} - offsets[0]);
   } else {
     const auto first = sums_of_rows<Reach, Rows / 2>(products, offsets);
     const auto second = sums_of_rows<Reach, Rows / 2>(products, offsets + Rows / 2);
-#if HWY_TARGET != HWY_SCALAR
+#if HWY_TARGET != HWY_SCALAR  // It has no such operations, and never comes here.
     return hn::Add(hn::ConcatEven(SumTag<T>(), second, first), hn::ConcatOdd(SumTag<T>(), second, first));
 #endif
   }
@@ -98,7 +97,8 @@ template <int Reach, class T>
 HWY_NOINLINE void sum_rows(const Batch<T> batch, const T* products, T* y, bool adds) {
   const SumTag<T> tag;
   for (int row = 0; row < batch.rows; row += sum_lanes<T>) {
-    const auto sums = sums_of_rows<Reach, sum_lanes<T>>(products, batch.offsets + row);
+    // Adding +0 makes a sum of negative zeros positive, as in the plain loop.
+    const auto sums = hn::Add(sums_of_rows<Reach, sum_lanes<T>>(products, batch.offsets + row), hn::Zero(tag));
     if (HWY_LIKELY(row + sum_lanes<T> <= batch.rows)) {
       hn::StoreU(adds ? hn::Add(sums, hn::LoadU(tag, y + row)) : sums, tag, y + row);
       continue;
@@ -111,19 +111,28 @@ HWY_NOINLINE void sum_rows(const Batch<T> batch, const T* products, T* y, bool a
 
 template <class T>
 HWY_INLINE void gather_vector(const Batch<T>& batch, const T* x, T* y, bool adds) {
-  if constexpr (sum_lanes<T> >= 4) {
-    if (batch.is_ragged() && batch.rows >= sum_lanes<T>) {
-      alignas(64) T products[batch_entries + overshoot];
-      form_products(batch, x, products);
-      if (batch.entries <= 6 * batch.rows) return sum_rows<8>(batch, products, y, adds);
-      if (batch.entries <= 16 * batch.rows) return sum_rows<16>(batch, products, y, adds);
-      return sum_rows<32>(batch, products, y, adds);
-    }
-  }
-  gather_row_by_row(batch, x, y, adds);
+  alignas(64) T products[batch_entries + overshoot];
+  form_products(batch, batch.col, x, products);
+  if (batch.entries <= longest_for_reach_8 * batch.rows) return sum_rows<8>(batch, products, y, adds);
+  if (batch.entries <= longest_for_reach_16 * batch.rows) return sum_rows<16>(batch, products, y, adds);
+  sum_rows<32>(batch, products, y, adds);
 }
 
-/// Some columns of the task's blocks, whose sums stay in `Count` vectors.
+/// Calls `loop.template operator()<length, count>()` for the longest pieces that fit in `width`, and as many of them as
+/// cover it.
+template <class T, int Most, int Length = longest_piece<T>, int Count = 1, class Loop>
+HWY_INLINE void with_pieces(std::int64_t width, const Loop& loop) {
+  if constexpr (Length > 1 && Count == 1) {
+    if (width < Length) return with_pieces<T, (Length > 2 ? 2 : 1), Length / 2>(width, loop);
+  }
+  if constexpr (Count < Most) {
+    if (width > Count * Length) return with_pieces<T, Most, Length, Count + 1>(width, loop);
+  }
+  loop.template operator()<Length, Count>();
+}
+
+/// Some columns of the task's blocks, whose sums stay in `Count` pieces. The last ends with the strip, and may overlap
+/// the one before, so that any width needs neither masks nor a loop for the remainder.
 template <int Length, int Count, class T>
 HWY_NOINLINE void gather_strip(const Batch<T> batch, const Task<T> strip, bool adds) {
   using Lanes = Piece<T, Length>;
@@ -144,12 +153,14 @@ HWY_NOINLINE void gather_strip(const Batch<T> batch, const Task<T> strip, bool a
   for (int row = 0; row < batch.rows; ++row) {
     const std::int64_t end = batch.offsets[row + 1];
     T* y = strip.y + (batch.first_row + row) * strip.y_stride;
+    batch.fetch_ahead(end);
     Lanes sums[Count];
     for (int piece = 0; piece < Count; ++piece) sums[piece] = adds ? Lanes::load(y + place(piece)) : Lanes::zero();
     if (chains > 1 && end - k >= 16) {
       Lanes others[Count];
       for (int piece = 0; piece < Count; ++piece) others[piece] = Lanes::zero();
       for (; k + 1 < end; k += 2) {
+        batch.fetch_ahead(k);
         add(sums, k);
         add(others, k + 1);
       }
@@ -177,16 +188,14 @@ HWY_INLINE void gather_block(const Batch<T>& batch, const Task<T>& task, bool ad
 
 template <class T>
 void gather(const Task<T>& task, Range rows, bool adds) {
-  BatchReader<T> reader(task, rows, task.a->first_entry(rows.begin));
-  while (const Batch<T>* batch = reader.next()) {
-    if constexpr (RealScalar<T>) {
-      if (task.width == 1) {
-        gather_vector(*batch, task.x, task.y + batch->first_row, adds || batch->continues);
-        continue;
-      }
+  const auto loop = [&](const auto& indices, const auto* values, Range stretch)
+                        HWY_ATTR { return gather_rows(task, indices, values, stretch, adds); };
+  by_rows_or_batches(task, rows, loop, [&](const Batch<T>& batch) HWY_ATTR {
+    if constexpr (RealScalar<T> && vector_reals<T> >= 4) {
+      if (task.width == 1) return gather_vector(batch, task.x, task.y + batch.first_row, adds || batch.continues);
     }
-    gather_block(*batch, task, adds || batch->continues);
-  }
+    gather_block(batch, task, adds || batch.continues);
+  });
 }
 
 }  // namespace sparsewise::unplanned::HWY_NAMESPACE

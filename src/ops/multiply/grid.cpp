@@ -7,11 +7,14 @@ namespace {
 
 // Costs are counted in entries of a product with a vector. A row of Y has to be cleared, and one of X read.
 constexpr std::int64_t row_cost = 1;
-// What it costs an owner to look through another's entries and rows.
-constexpr double look_at_entry = 0.5;
+// What it costs an owner to look through another's entries and rows. With a vector it also forms their products.
+constexpr double look_at_entry = 0.3;
+constexpr double look_at_vector_entry = 0.8;
 constexpr double look_at_row = 1.5;
-// Clearing a byte of a copy, and adding it to Y from another core's cache.
-constexpr double copy_byte = 0.1;
+// Clearing a byte of a copy, and adding it to Y. A large copy crowds the caches, and may come on fresh pages.
+constexpr double copy_byte = 0.04;
+constexpr double large_copy_byte = 0.4;
+constexpr double large_copy_bytes = 4 << 20;
 // If so many of a thread's entries are not its own, nearly each of its batches has some.
 constexpr double scattered_share = 0.2;
 
@@ -34,14 +37,19 @@ struct Costs {
 
   [[nodiscard]] double y_bytes() const { return static_cast<double>(a.cols) * row_bytes; }
   [[nodiscard]] double product() const { return static_cast<double>(a.nnz) * std::max(1.0, row_bytes / 32); }
-  [[nodiscard]] double look() const { return look_at_entry * a.nnz + look_at_row * a.rows; }
+  [[nodiscard]] double look() const {
+    return (row_bytes <= 8 ? look_at_vector_entry : look_at_entry) * a.nnz + look_at_row * a.rows;
+  }
+  [[nodiscard]] double copy() const {
+    return y_bytes() * copy_byte + std::max(0.0, y_bytes() - large_copy_bytes) * large_copy_byte;
+  }
 
   // An entry has at least 8 bytes.
-  [[nodiscard]] bool fits(int copies) const { return (copies - 1) * y_bytes() <= 4.0 * a.nnz; }
+  [[nodiscard]] bool fits(int copies) const { return copies <= 2 || (copies - 1) * y_bytes() <= 4.0 * a.nnz; }
 
   /// For each thread, when owners have to look through a share `spread` of each other's batches.
   [[nodiscard]] double of(int copies, int owners, double spread) const {
-    const double overhead = (copies - 1) * y_bytes() * copy_byte + (owners - 1) * spread * look();
+    const double overhead = (copies - 1) * copy() + (owners - 1) * spread * look();
     return (product() + overhead) / (copies * owners);
   }
 };

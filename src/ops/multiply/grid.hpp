@@ -17,7 +17,7 @@ namespace sparsewise::unplanned {
 
 class Grid {
  public:
-  /// A row of Y has `row_bytes`. The copies take at most half as much memory as A.
+  /// A row of Y has `row_bytes`. The copies take no more memory than Y, or else than half of A.
   Grid(const LiveMatrix& a, std::int64_t row_bytes, int threads);
 
   [[nodiscard]] int copies() const { return copies_; }

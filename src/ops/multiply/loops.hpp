@@ -9,6 +9,9 @@
 
 namespace sparsewise::unplanned {
 
+/// In bytes. The processor overlaps the misses of shorter rows by itself.
+constexpr std::int64_t least_prefetched_row = 32;
+
 /// X and Y are stored by rows. A vector has no gaps.
 template <Scalar T>
 struct Task {

@@ -1,5 +1,4 @@
-// A row of a block is covered by pieces of one vector each. The last ends with the row, and may overlap the one before.
-// Both then compute the same numbers there, so any width needs neither masks nor a loop for the remainder.
+// A row of a block is handled in pieces of one vector each, whether its numbers are real or complex.
 #if defined(SPARSEWISE_MULTIPLY_PIECES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SPARSEWISE_MULTIPLY_PIECES_INL
 #undef SPARSEWISE_MULTIPLY_PIECES_INL
@@ -61,19 +60,6 @@ class Piece<T, 1, false> {
 
   T number;
 };
-
-/// Calls `loop.template operator()<length, count>()` for the longest pieces that fit in `width`, and as many of them as
-/// cover it, or else `Most`.
-template <class T, int Most, int Length = longest_piece<T>, int Count = 1, class Loop>
-HWY_INLINE void with_pieces(std::int64_t width, const Loop& loop) {
-  if constexpr (Length > 1 && Count == 1) {
-    if (width < Length) return with_pieces<T, (Length > 2 ? 2 : 1), Length / 2>(width, loop);
-  }
-  if constexpr (Count < Most) {
-    if (width > Count * Length) return with_pieces<T, Most, Length, Count + 1>(width, loop);
-  }
-  loop.template operator()<Length, Count>();
-}
 
 /// A row need not start with a cache line, so it may reach into one more than it fills.
 template <class T>
