@@ -65,6 +65,9 @@ def try_multiply(
 def try_multiply_coordinates(
     row: object, col: object, data: object, rows: int, cols: int, transposed: bool, x: object, threads: int, /
 ) -> NDArray[Any] | None: ...
+def multiply_largest(
+    a: Operand, b: Operand, top_k: int | None, threshold: float | None, largest_first: bool, options: Options, /
+) -> _CsrFields: ...
 def multiply_into(
     csr: Csr, transposed: bool, x: NDArray[Any], y: NDArray[Any], alpha: complex, beta: complex, threads: int, /
 ) -> None: ...

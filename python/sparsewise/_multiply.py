@@ -8,6 +8,7 @@ import scipy.sparse
 from sparsewise import _core, _spgemm
 from sparsewise._arrays import Array, Csr
 from sparsewise._errors import Error
+from sparsewise._largest import multiply_largest
 from sparsewise._options import Options, native_options
 
 if TYPE_CHECKING:
@@ -24,7 +25,16 @@ _IS_BY_COLUMNS = {
 }
 
 
-def multiply(a: Any, b: Any, *, mask: Any = None, **options: "Unpack[Options]") -> Any:
+def multiply(
+    a: Any,
+    b: Any,
+    *,
+    mask: Any = None,
+    top_k: int | None = None,
+    threshold: float | None = None,
+    largest_first: bool = False,
+    **options: "Unpack[Options]",
+) -> Any:
     """Returns `a @ b`, where one factor or both are SciPy sparse matrices.
 
     With a dense vector or block the result is a NumPy array, of the type that NumPy's promotion gives. The only
@@ -34,7 +44,15 @@ def multiply(a: Any, b: Any, *, mask: Any = None, **options: "Unpack[Options]") 
     Entries that cancel stay, as explicit zeros. The result is float32 if both factors are, and its indices are
     int32 unless it has too many entries. Options: effort, kernel, threads, device, model, memory_limit and
     reproducible.
+
+    `top_k` keeps only so many of each row's largest values, and `threshold` only those above it; the whole product is
+    then never stored. Of equal values the lower column wins, and zeros and NaNs are left out. `largest_first` orders
+    each row by falling value instead of by column. Options: threads and memory_limit.
     """
+    if top_k is not None or threshold is not None or largest_first:
+        if mask is not None:
+            raise Error("a mask cannot be combined with top_k, threshold or largest_first", "unsupported")
+        return multiply_largest(a, b, top_k, threshold, largest_first, options)
     # A small product takes a microsecond, so the usual case comes first and calls nothing else.
     by_columns = _IS_BY_COLUMNS.get(type(a))
     if by_columns is not None and type(b) is np.ndarray and mask is None and not options:
@@ -116,10 +134,10 @@ def _product(a: Any, x: Array, threads: int, name: str, values: Array | None = N
     """`x` has the type of the result. The core reads CSC as the CSR form of the transpose, and COO likewise."""
     values = a.data if values is None else values
     is_readable = values.dtype.isnative and (values.dtype.char in "fdFD" or values.dtype in (np.int32, np.int64))
-    values = np.require(values, None if is_readable else x.dtype, "CA")
+    values = np.require(values, None if is_readable else x.dtype, ("C", "A"))
     outer, inner = (a.col, a.row) if a.format == "coo" else (a.indptr, a.indices)
     index_type = np.int32 if outer.dtype == inner.dtype == np.int32 else np.int64
-    outer, inner = np.require(outer, index_type, "CA"), np.require(inner, index_type, "CA")
+    outer, inner = np.require(outer, index_type, ("C", "A")), np.require(inner, index_type, ("C", "A"))
     transposed = a.format != "csr"
     rows, cols = a.shape[::-1] if transposed else a.shape
     attempt = _core.try_multiply_coordinates if a.format == "coo" else _core.try_multiply
