@@ -35,7 +35,7 @@ std::function<void()> mkl_product(Job<T> job, std::int64_t calls_to_optimize_for
     check(mkl_sparse_optimize(matrix.get()));
   }
   return [=] {
-    const std::tuple products{mkl_sparse_s_mv, mkl_sparse_d_mv, mkl_sparse_c_mv, mkl_sparse_z_mv};
+    const std::tuple products{&mkl_sparse_s_mv, &mkl_sparse_d_mv, &mkl_sparse_c_mv, &mkl_sparse_z_mv};
     using Product = sparse_status_t (*)(sparse_operation_t, T, sparse_matrix_t, matrix_descr, const T*, T, T*);
     check(std::get<Product>(products)(SPARSE_OPERATION_NON_TRANSPOSE, 1, matrix.get(), kind, job.x, 0, job.y));
   };
