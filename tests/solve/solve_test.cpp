@@ -75,8 +75,10 @@ TEST(Factors, TheirProductEqualsTheMatrixOnItsPattern) {
   for (const auto& [a, cholesky] : cases) {
     const TriangleIndex index({a.rows, a.cols, a.row_ptr.data(), a.col_idx.data()}, true, false);
     Vector factor(a.values.size());
-    const auto factorise = cholesky ? solvers::factor_ic0<double> : solvers::factor_ilu0<double>;
-    ASSERT_EQ(factorise({index.pattern(), a.values.data()}, 0.25, factor.data(), 1), a.rows);
+    const TriangleMatrix<double> triangle{index.pattern(), a.values.data()};
+    ASSERT_EQ(cholesky ? solvers::factor_ic0(triangle, 0.25, factor.data())
+                       : solvers::factor_ilu0(triangle, 0.25, factor.data()),
+              a.rows);
     Dense lower(a.rows, Vector(a.rows));
     Dense upper = lower;
     for (int row = 0; row < a.rows; ++row) {

@@ -62,7 +62,12 @@ TEST(Wavefronts, ABandKeepsItsOrder) {
 TEST(IncompleteFactors, AnyNumberOfThreadsGivesTheSameBitsAndTheFirstBadPivot) {
   for (Csr<double> a : systems()) {
     const TriangleIndex lower(pattern_of(a), true, false);
-    for (const auto factorise : {solvers::factor_ilu0<double>, solvers::factor_ic0<double>}) {
+    for (const bool cholesky : {false, true}) {
+      const auto factorise = [cholesky](const TriangleMatrix<double>& lower, double shift, double* factor,
+                                        int threads) {
+        return cholesky ? solvers::factor_ic0(lower, shift, factor, threads)
+                        : solvers::factor_ilu0(lower, shift, factor, threads);
+      };
       Vector alone(a.values.size());
       ASSERT_EQ(factorise({lower.pattern(), a.values.data()}, 2, alone.data(), 1), a.rows);
       for (const int threads : {2, 5}) {
