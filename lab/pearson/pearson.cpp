@@ -1,80 +1,45 @@
-// A table is cut into tiles. Each column of a tile is summed less its first value, which takes an offset away before
-// anything is squared, and the tiles' moments are merged. A column whose sums cannot be trusted is redone exactly.
 #include "pearson/pearson.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "base/memory.hpp"
 #include "base/tasks.hpp"
 #include "base/value_types.hpp"
 #include "matrix/check.hpp"
 #include "pearson/pearson_sums.hpp"
+#include "pearson/tiles.hpp"
 
 namespace sparsewise::learn {
 namespace {
 
-// An outlier as a tile's first value cancels about as many bits as the logarithm of this.
-constexpr std::int64_t tile_rows = 16384;
 constexpr std::int64_t cells_per_thread = 65536;
-// A tile with more columns than one in this many that have gaps is summed again as a whole.
-constexpr std::int64_t gaps_worth_a_pass = 16;
 
+Correlation correlation_of(const Moments& moments) { return {moments.coefficient(), moments.count}; }
+
+// Each slab of columns is finished while its moments are in the cache. For all columns at once they would take as
+// long to write and read as a table of a few dozen rows.
 template <class T>
-double first_finite(const DenseView<T>& x, std::int64_t col) {
-  for (std::int64_t row = 0; row < x.rows; ++row) {
-    if (std::isfinite(x(row, col))) return x(row, col);
-  }
-  return 0;
+std::vector<Correlation> pearson_by_slabs(const DenseView<T>& x, std::span<const double> target, int threads) {
+  check_length("the target", target.size(), x.rows, "one for each row");
+  std::vector<Correlation> result(x.cols);
+  const int parts = threads_for(x.rows * x.cols, cells_per_thread, threads_or_default(threads));
+  parallel_for(parts, [&](int part) {
+    const Range own = share(x.cols, part, parts);
+    const int slabs = static_cast<int>(ceil_div(own.size(), most_summed_columns));
+    Tiles<T> tiles;
+    std::vector<Moments> moments;
+    for (int slab = 0; slab < slabs; ++slab) {
+      const Range some = share(own.size(), slab, slabs);
+      const Range cols{own.begin + some.begin, own.begin + some.end};
+      moments.assign(cols.size(), {});
+      tiles.add(x.part({0, x.rows}, cols), target, moments.data());
+      std::ranges::transform(moments, result.begin() + cols.begin, correlation_of);
+    }
+  });
+  return result;
 }
-
-// One thread's way through its tiles.
-template <class T>
-class Tiles {
- public:
-  void add(const DenseView<T>& x, std::span<const double> y, Moments* moments) {
-    for (std::int64_t row = 0; row < x.rows; row += tile_rows) {
-      const Range rows{row, std::min(row + tile_rows, x.rows)};
-      const ShiftedTarget target(y.subspan(row, rows.size()),
-                                 first_finite(DenseView<double>{&y[row], rows.size(), 1}, 0));
-      for (std::int64_t col = 0; col < x.cols; col += most_summed_columns) {
-        add_tile(x.part(rows, {col, std::min(col + most_summed_columns, x.cols)}), target, moments + col);
-      }
-    }
-  }
-
- private:
-  void add_tile(const DenseView<T>& x, const ShiftedTarget& target, Moments* moments) {
-    origins_.resize(x.cols);
-    sums_.resize(x.cols);
-    for (std::int64_t col = 0; col < x.cols; ++col) origins_[col] = first_finite(x, col);
-    many_gaps_ = many_gaps_ || target.sums.count < static_cast<double>(x.rows);
-    if (!many_gaps_) sum_without_gaps(x, target);
-    if (many_gaps_) sum_columns(x, origins_.data(), target.values.data(), true, sums_.data());
-    for (std::int64_t col = 0; col < x.cols; ++col) {
-      const std::optional<Moments> quick = Moments::from_sums(sums_[col], origins_[col], target.origin);
-      moments[col].merge(quick ? *quick : Moments::exactly(x.part({0, x.rows}, {col, col + 1}), target.original));
-    }
-  }
-
-  void sum_without_gaps(const DenseView<T>& x, const ShiftedTarget& target) {
-    sum_columns(x, origins_.data(), target.values.data(), false, sums_.data());
-    const auto has_gap = [](const ShiftedSums& sums) { return std::isnan(sums.xx); };
-    many_gaps_ = std::ranges::count_if(sums_, has_gap) * gaps_worth_a_pass > x.cols;
-    for (std::int64_t col = 0; col < x.cols && !many_gaps_; ++col) {
-      ShiftedSums& sums = sums_[col];
-      if (has_gap(sums)) {
-        sum_columns(x.part({0, x.rows}, {col, col + 1}), &origins_[col], target.values.data(), true, &sums);
-      } else {
-        sums = {target.sums.count, sums.x, target.sums.y, sums.xx, target.sums.yy, sums.xy};
-      }
-    }
-  }
-
-  std::vector<double> origins_;
-  std::vector<ShiftedSums> sums_;
-  bool many_gaps_ = false;  // Once one tile has, the next ones are taken to.
-};
 
 }  // namespace
 
@@ -106,14 +71,13 @@ void PearsonStream::add(const DenseView<T>& x, std::span<const double> target) {
 
 std::vector<Correlation> PearsonStream::correlations() const {
   std::vector<Correlation> result(columns_.size());
-  std::ranges::transform(columns_, result.begin(), [](const Moments& column) {
-    return Correlation{column.coefficient(), column.count};
-  });
+  std::ranges::transform(columns_, result.begin(), correlation_of);
   return result;
 }
 
 template <Scalar T>
 std::vector<Correlation> pearson(const DenseView<T>& x, std::span<const double> target, int threads) {
+  if (x.rows > 0 && x.cols >= x.rows) return pearson_by_slabs(x, target, threads);
   PearsonStream stream(x.cols, threads);
   stream.add(x, target);
   return stream.correlations();

@@ -2,35 +2,26 @@
 // sum follows from the target's totals.
 #include <algorithm>
 #include <cmath>
-#include <sparsewise/error.hpp>
 
-#include "base/tasks.hpp"
 #include "base/value_types.hpp"
-#include "matrix/check.hpp"
 #include "pearson/pearson.hpp"
+#include "pearson/sparse_columns.hpp"
 
 namespace sparsewise::learn {
 namespace {
 
-constexpr std::int64_t entries_per_thread = 32768;
 // Taking the missing rows off the target's total leaves too few digits if they held nearly all of it.
 constexpr double least_target_left = 1e-3;
 
-template <class T, class I>
-struct Column {
-  std::span<const I> rows;
-  std::span<const T> values;
-};
-
 // A column that is mostly zeros has no offset. Any other is summed less one of its stored values.
 template <class T, class I>
-double origin_of(const Column<T, I>& column, std::size_t table_rows) {
+double origin_of(const SparseColumn<T, I>& column, std::size_t table_rows) {
   const auto first = std::ranges::find_if(column.values, [](T value) { return std::isfinite(value); });
   return 2 * column.rows.size() <= table_rows || first == column.values.end() ? 0 : *first;
 }
 
 template <class T, class I>
-std::optional<Moments> from_entries(const Column<T, I>& column, const ShiftedTarget& target) {
+std::optional<Moments> from_entries(const SparseColumn<T, I>& column, const ShiftedTarget& target) {
   const double origin = origin_of(column, target.values.size());
   ShiftedSums sums = target.sums;
   double zeros = sums.count;
@@ -57,7 +48,7 @@ std::optional<Moments> from_entries(const Column<T, I>& column, const ShiftedTar
 }
 
 template <class T, class I>
-Moments from_filled(const Column<T, I>& column, std::span<const double> target) {
+Moments from_filled(const SparseColumn<T, I>& column, std::span<const double> target) {
   std::vector<T> filled(target.size());
   for (std::size_t entry = 0; entry < column.rows.size(); ++entry) filled[column.rows[entry]] = column.values[entry];
   return Moments::exactly(DenseView<T>{filled.data(), std::ssize(filled), 1}, target);
@@ -78,29 +69,13 @@ std::vector<double> standardised(std::span<const double> target) {
 
 template <Scalar T, Index I>
 std::vector<Correlation> pearson(const CsrView<T, I>& columns, std::span<const double> target, int threads) {
-  const int parts = threads_for(std::ssize(columns.values), entries_per_thread, threads_or_default(threads));
-  if (!check_entries(checked_shape(columns), parts)) {
-    throw Error(ErrorCode::invalid_matrix, "the entries of each column must be sorted, without duplicates");
-  }
-  check_length("the target", target.size(), columns.cols, "one for each row");
   const std::vector<double> centred = standardised(target);
   const ShiftedTarget shifted(centred, 0);
-  std::vector<Correlation> result(columns.rows);
-  parallel_for(parts, [&](int part) {
-    // Runs of columns are dealt out in turn, since their lengths often follow their order.
-    constexpr std::int64_t run = 16;
-    for (std::int64_t first = part * run; first < columns.rows; first += parts * run) {
-      for (std::int64_t col = first; col < std::min(first + run, columns.rows); ++col) {
-        const I begin = columns.row_ptr[col];
-        const I size = columns.row_ptr[col + 1] - begin;
-        const Column<T, I> column{columns.col_idx.subspan(begin, size), columns.values.subspan(begin, size)};
-        const std::optional<Moments> quick = from_entries(column, shifted);
-        const Moments moments = quick ? *quick : from_filled(column, target);
-        result[col] = {moments.coefficient(), moments.count};
-      }
-    }
+  return measure_columns(columns, target.size(), threads, [&](const SparseColumn<T, I>& column) {
+    const std::optional<Moments> quick = from_entries(column, shifted);
+    const Moments moments = quick ? *quick : from_filled(column, target);
+    return Correlation{moments.coefficient(), moments.count};
   });
-  return result;
 }
 
 SW_INSTANTIATE_CSR_FUNCTION(SW_REAL_TYPES, pearson);
