@@ -58,7 +58,12 @@ class SvmTrain : public Command {
             {"--no-search", &no_search_, "Take a gamma that suits the data's scale, and a regularization of 0.1"},
             {"--one-vs-all", &settings_.one_vs_all, "A machine for each class, not for each pair"},
             {"--balanced", &balanced_, "Give small classes as much weight as large ones"},
+            {"--bias", &settings_.bias, "Give each machine a constant term"},
+            {"--probability", &settings_.probability, "Also fit probabilities, which `svm predict` then prints"},
+            {"--landmarks", &settings_.landmarks, "A compact model of this many points; 0 keeps all", false, {}, 0},
             {"--groups", &settings_.groups, "Monte Carlo groups; 1 is exact, 0 the fewest that fit", false, {}, 0},
+            {"--group-share", &group_share_, "Let groups overlap, each with this share of the samples", false, {}, 0},
+            {"--low-discrepancy", &settings_.low_discrepancy, "Spread each group evenly over each class"},
             {"--refine", &settings_.refine, "Go on from the groups' answer to the exact one"},
             {"--memory-limit", &memory_limit_, "In bytes, such as 4e9; 0 is half of the memory", false, {}, 0},
             {"--precision", &precision_, "auto: single for images", false, {"auto", "single", "double"}},
@@ -89,6 +94,7 @@ class SvmTrain : public Command {
   void take_options() {
     if (gamma_ > 0) settings_.gamma = gamma_;
     if (regularization_ > 0) settings_.regularization = regularization_;
+    if (group_share_ > 0) settings_.group_share = group_share_;
     settings_.kernel = learn::kernel_type_named(kernel_);
     settings_.search = !no_search_;
     settings_.memory_limit = memory_limit_;
@@ -144,31 +150,40 @@ class SvmTrain : public Command {
       machines.push_back({{"first", classifier_.classes[machine.first]},
                           {"second", machine.second < 0 ? Json() : Json(classifier_.classes[machine.second])},
                           {"gamma", machine.gamma},
-                          {"regularization", machine.regularization}});
+                          {"regularization", machine.regularization},
+                          {"bias", machine.bias}});
     }
     classifier_.model = std::move(fit.model);
     return describe(fit, samples, machines);
+  }
+
+  [[nodiscard]] std::string method_text(const svm::Outcome& fit) const {
+    if (fit.landmarks > 0) return concat("with ", fit.landmarks, " landmarks and ", fit.iterations, " iterations");
+    if (fit.groups == 1 && !settings_.group_share) return "exactly";
+    return concat("with ", fit.groups, " groups",
+                  fit.iterations > 0 ? concat(" and ", fit.iterations, " iterations of refinement") : "");
   }
 
   [[nodiscard]] Output describe(const svm::Outcome& fit, const io::Samples& samples, const Json& machines) const {
     std::string text = concat(samples.items.size(), " samples of ", samples.features, " features in ",
                               classifier_.classes.size(), " classes", skipped_text(samples), "\n");
     if (fit.search_groups > 0) text += concat("searched in ", seconds_text(fit.search_seconds), "\n");
-    text += concat("fitted in ", seconds_text(fit.fit_seconds), ", ",
-                   fit.groups == 1 ? "exactly" : concat("with ", fit.groups, " groups"),
-                   fit.iterations > 0 ? concat(" and ", fit.iterations, " iterations of refinement\n") : "\n");
-    return {{{"file", output_},
-             {"samples", samples.items.size()},
-             {"features", samples.features},
-             {"classes", classifier_.classes},
-             {"groups", fit.groups},
-             {"search_groups", fit.search_groups},
-             {"iterations", fit.iterations},
-             {"converged", fit.converged},
-             {"machines", machines},
-             {"seconds", {{"search", fit.search_seconds}, {"fit", fit.fit_seconds}}}},
-            text,
-            fit.converged ? "" : "the refinement did not converge; use fewer groups or a larger regularization"};
+    text += concat("fitted in ", seconds_text(fit.fit_seconds), ", ", method_text(fit), "\n");
+    const char* remedy = fit.landmarks > 0 ? "--precision double" : "fewer groups";
+    return {
+        {{"file", output_},
+         {"samples", samples.items.size()},
+         {"features", samples.features},
+         {"classes", classifier_.classes},
+         {"groups", fit.groups},
+         {"landmarks", fit.landmarks},
+         {"search_groups", fit.search_groups},
+         {"iterations", fit.iterations},
+         {"converged", fit.converged},
+         {"machines", machines},
+         {"seconds", {{"search", fit.search_seconds}, {"fit", fit.fit_seconds}}}},
+        text,
+        fit.converged ? "" : concat("the iterations did not converge; use ", remedy, " or a larger regularization")};
   }
 
   Options options_;  ///< For the device.
@@ -179,6 +194,7 @@ class SvmTrain : public Command {
   std::string kernel_ = "gaussian";
   std::string precision_ = "auto";
   double gamma_ = 0;
+  double group_share_ = 0;
   double regularization_ = 0;
   std::int64_t memory_limit_ = 0;
   std::int64_t seed_ = 0;

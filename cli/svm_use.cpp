@@ -1,5 +1,6 @@
 // The two commands that apply a trained LS-SVM.
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <numeric>
 
@@ -32,6 +33,7 @@ class Answers {
   io::Classifier classifier;
   io::Samples samples;
   std::vector<int> predicted;
+  std::vector<double> probabilities;          ///< For each sample and class, if the model has them.
   std::vector<std::pair<int, int>> machines;  ///< The classes of each.
   std::vector<double> margins;                ///< For each sample and machine.
 
@@ -54,7 +56,10 @@ class Answers {
     });
     for (const auto& machine : model.machines) machines.emplace_back(machine.first, machine.second);
     for (std::int64_t row = 0; row < view.rows; ++row) {
-      predicted.push_back(model.choose(std::span(margins).subspan(row * machines.size(), machines.size())));
+      const auto own = std::span(margins).subspan(row * machines.size(), machines.size());
+      predicted.push_back(model.choose(own));
+      if (!model.has_probabilities) continue;
+      for (const double score : model.scores(own)) probabilities.push_back(std::exp(score));
     }
   }
 };
@@ -84,13 +89,23 @@ class SvmPredict : public Command {
     const Answers answers(model_, data_, io::Labels::ignored);
     const auto cell = [](const std::string& text) { return io::csv_cell(text, ','); };
     const std::string key = answers.of_images() ? "file" : "line";
-    std::string text = key + ",class\n";
+    const std::vector<std::string>& classes = answers.classifier.classes;
+    const std::size_t shown = answers.probabilities.empty() ? 0 : classes.size();
+    std::string text = key + ",class";
+    for (std::size_t k = 0; k < shown; ++k) text += "," + cell(concat("p(", classes[k], ")"));
+    text += "\n";
     Json list = Json::array();
     for (std::size_t row = 0; row < answers.predicted.size(); ++row) {
       const std::string& item = answers.samples.items[row];
-      const std::string& name = answers.classifier.classes[answers.predicted[row]];
-      text += concat(cell(item), ",", cell(name), "\n");
+      const std::string& name = classes[answers.predicted[row]];
+      text += concat(cell(item), ",", cell(name));
       list.push_back({{key, answers.of_images() ? Json(item) : Json(std::stoll(item))}, {"class", name}});
+      for (std::size_t k = 0; k < shown; ++k) {
+        const double probability = answers.probabilities[row * shown + k];
+        text += "," + fixed(probability, 6);
+        list.back()["probabilities"][classes[k]] = probability;
+      }
+      text += "\n";
     }
     if (!output_.empty()) {
       io::Sink sink(output_);

@@ -42,15 +42,15 @@ class Solver {
         features_(problem.samples.cols),
         samples_(stream_, {problem.samples.data, static_cast<std::size_t>(problem.samples.rows * features_)}) {}
 
-  /// A row for each output.
+  /// A row for each side.
   [[nodiscard]] std::vector<T> solve(const System& system, const Selection& selection) const {
     const auto rows = static_cast<int>(system.size(selection));
-    std::vector<T> weights(std::size_t{1} * system.outputs * rows);
+    std::vector<T> weights(std::size_t{1} * system.sides() * rows);
     if (rows == 0) return weights;
-    problem_.fill_labels(system, selection, {weights.data(), system.outputs, rows});
+    problem_.fill_labels(system, selection, {weights.data(), system.sides(), rows});
     const Buffer<T> rhs(stream_, weights);
     const Buffer<T> matrix = kernel_matrix(system, selection, rows);
-    if (!dense_.solve(matrix.data(), rows, rhs.data(), system.outputs)) refuse_indefinite(system.parameters);
+    if (!dense_.solve(matrix.data(), rows, rhs.data(), system.sides())) refuse_indefinite(system.parameters);
     stream_.copy(weights.data(), rhs.data(), rhs.bytes());
     for (const T weight : weights) {
       if (!std::isfinite(weight)) refuse_indefinite(system.parameters);
@@ -98,8 +98,8 @@ Weights<T> solve_groups_on_gpu(const learn::svm::Problem<T>& problem, int groups
     for (std::size_t task = 0; task < systems; ++task) {
       problem.report("training", (group + 1.0 * task / systems) / groups);
       const System& system = problem.systems[task];
-      const std::vector<T> solution = solver.solve(system, selection);
-      store_group<T>(system, problem.all, selection, {solution.data(), system.outputs, system.size(selection)},
+      std::vector<T> solution = solver.solve(system, selection);
+      store_group<T>(system, problem.all, selection, {solution.data(), system.sides(), system.size(selection)},
                      T{1} / groups, weights[task]);
     }
   }

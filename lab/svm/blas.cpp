@@ -30,6 +30,9 @@ constexpr std::int64_t least_tile_side = 256;
 // Touching fresh memory takes time too, however shallow the product.
 constexpr std::int64_t most_tile_side = 2048;
 
+// Up to this many rows are taken one by one, by the routines for vectors, which pack nothing.
+constexpr std::int64_t most_single_rows = 2;
+
 std::int64_t tile_side(std::int64_t depth) {
   const auto area = static_cast<std::uint64_t>(tile_work / std::max<std::int64_t>(depth, 1));
   return std::clamp(std::int64_t{1} << (std::bit_width(area) / 2), least_tile_side, most_tile_side);
@@ -38,6 +41,7 @@ std::int64_t tile_side(std::int64_t depth) {
 template <class T>
 struct Routines {
   void (*gemm)(Flag, Flag, Size, Size, Size, const T&, const T*, Size, const T*, Size, const T&, T*, Size);
+  void (*gemv)(Flag, Size, Size, const T&, const T*, Size, const T*, Size, const T&, T*, Size);
   void (*syrk)(Flag, Flag, Size, Size, const T&, const T*, Size, const T&, T*, Size);
   void (*potrf)(Flag, Size, T*, Size, Integer&);
   void (*trsv)(Flag, Flag, Flag, Size, const T*, Size, T*, Size);
@@ -75,6 +79,7 @@ void bind(Function& function, void* address) {
 template <class T>
 void bind_type(const std::string& prefix, const Find& find) {
   bind(routines<T>.gemm, find(prefix + "gemm"));
+  bind(routines<T>.gemv, find(prefix + "gemv"));
   bind(routines<T>.syrk, find(prefix + "syrk"));
   bind(routines<T>.potrf, find(prefix + "potrf"));
   bind(routines<T>.trsv, find(prefix + "trsv"));
@@ -97,6 +102,18 @@ void open_openblas() {
   bind(get_threads, symbol("openblas_get_num_threads"));
   bind(set_threads, symbol("openblas_set_num_threads"));
   bind_all([&](const std::string& name) { return symbol(name + "_"); });
+}
+
+template <class T>
+void substitute(Flag transposed, Input<T> u, Block<T> rhs) {
+  if (u.rows == 0) return;
+  const LoweredOpenMp lowered;
+  if (rhs.rows > most_single_rows) {
+    return routines<T>.trsm("L", "L", transposed, "N", u.rows, rhs.rows, 1, u.data, u.stride, rhs.data, rhs.stride);
+  }
+  for (std::int64_t row = 0; row < rhs.rows; ++row) {
+    routines<T>.trsv("L", transposed, "N", u.rows, u.data, u.stride, rhs[row], 1);
+  }
 }
 
 }  // namespace
@@ -126,6 +143,15 @@ void multiply(Transposed transposed, T alpha, Input<T> a, Input<T> b, T beta, Bl
   const bool first = transposed == Transposed::first;
   const bool second = transposed == Transposed::second;
   const std::int64_t depth = first ? a.rows : a.cols;
+  if (depth == 0 && beta == 1) return;
+  if (c.rows <= most_single_rows && c.cols > 0 && depth > 0 && !first) {
+    check_interrupt();
+    const LoweredOpenMp lowered;
+    for (std::int64_t row = 0; row < c.rows; ++row) {
+      routines<T>.gemv(second ? "T" : "N", b.cols, b.rows, alpha, b.data, b.stride, a[row], 1, beta, c[row], 1);
+    }
+    return;
+  }
   const std::int64_t side = tile_side(depth);
   for (std::int64_t row = 0; row < c.rows; row += side) {
     for (std::int64_t col = 0; col < c.cols; col += side) {
@@ -164,17 +190,13 @@ bool factor(Block<T> a) {
 }
 
 template <class T>
-void solve(Input<T> u, Block<T> rhs) {
-  if (u.rows == 0) return;
-  const LoweredOpenMp lowered;
-  for (const Flag transposed : {"N", "T"}) {
-    // The routine for many right-hand sides first copies the triangle, which would take longer than solving for one.
-    if (rhs.rows == 1) {
-      routines<T>.trsv("L", transposed, "N", u.rows, u.data, u.stride, rhs.data, 1);
-    } else {
-      routines<T>.trsm("L", "L", transposed, "N", u.rows, rhs.rows, 1, u.data, u.stride, rhs.data, rhs.stride);
-    }
-  }
+void forward_substitute(Input<T> u, Block<T> rhs) {
+  substitute<T>("N", u, rhs);
+}
+
+template <class T>
+void back_substitute(Input<T> u, Block<T> rhs) {
+  substitute<T>("T", u, rhs);
 }
 
 template void multiply(Transposed, float, Input<float>, Input<float>, float, Block<float>);
@@ -183,7 +205,9 @@ template void square(Transposed, float, Input<float>, float, Block<float>);
 template void square(Transposed, double, Input<double>, double, Block<double>);
 template bool factor(Block<float>);
 template bool factor(Block<double>);
-template void solve(Input<float>, Block<float>);
-template void solve(Input<double>, Block<double>);
+template void forward_substitute(Input<float>, Block<float>);
+template void forward_substitute(Input<double>, Block<double>);
+template void back_substitute(Input<float>, Block<float>);
+template void back_substitute(Input<double>, Block<double>);
 
 }  // namespace sparsewise::learn::svm::blas

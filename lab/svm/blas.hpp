@@ -39,8 +39,19 @@ void square(Transposed transposed, T alpha, Input<T> a, T beta, Block<T> c);
 template <class T>
 bool factor(Block<T> a);
 
-/// Replaces each row b of `rhs` by x, where u^T u x = b.
+/// Replaces each row b of `rhs` by x, where u^T x = b.
 template <class T>
-void solve(Input<T> u, Block<T> rhs);
+void forward_substitute(Input<T> u, Block<T> rhs);
+
+/// The same where u x = b.
+template <class T>
+void back_substitute(Input<T> u, Block<T> rhs);
+
+/// The same where u^T u x = b.
+template <class T>
+void solve(Input<T> u, Block<T> rhs) {
+  forward_substitute<T>(u, rhs);
+  back_substitute<T>(u, rhs);
+}
 
 }  // namespace sparsewise::learn::svm::blas

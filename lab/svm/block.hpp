@@ -37,11 +37,15 @@ using Input = Block<const std::type_identity_t<T>>;
 template <class T>
 class Scratch {
  public:
+  /// Rows are an odd number of cache lines apart, so that a column spreads over all of the cache's sets.
+  static std::int64_t stride_of(std::int64_t cols) {
+    constexpr std::int64_t line = 64 / sizeof(T);
+    return (ceil_div(cols, line) | 1) * line;
+  }
+
   /// Uninitialised, and valid until the next call.
   Block<T> matrix(std::int64_t rows, std::int64_t cols) {
-    // Rows are an odd number of cache lines apart, so that a column spreads over all of the cache's sets.
-    constexpr std::int64_t line = 64 / sizeof(T);
-    const std::int64_t stride = (ceil_div(cols, line) | 1) * line;
+    const std::int64_t stride = stride_of(cols);
     if (std::ssize(cells_) < rows * stride) {
       cells_ = Array<T>();  // The old room goes first.
       cells_.resize(rows * stride);

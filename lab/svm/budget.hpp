@@ -15,6 +15,9 @@ struct Budget {
   Team search_team;
 };
 
+/// More samples of a class than this would hardly sharpen a choice.
+constexpr std::int64_t most_held_out = 400;
+
 /// The rows of each class that the search holds out, and those that it trains on.
 Selection held_out(const Selection& all);
 Selection not_held_out(const Selection& all);

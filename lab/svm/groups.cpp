@@ -9,16 +9,19 @@
 namespace sparsewise::learn::svm {
 
 template <class T>
-void store_group(const System& system, const Selection& all, const Selection& group, Input<T> solution, T scale,
-                 std::vector<T>& weights) {
+void store_group(const System& system, const Selection& all, const Selection& group, Block<T> solved, T scale,
+                 Solution<T>& solution) {
   const std::vector<Range> from = system.places(group);
   const std::vector<Range> to = system.places(all);
-  weights.resize(system.outputs * to.back().end);
+  const std::vector<double> biases = take_biases(system, solved);
+  solution.weights.resize(system.outputs * to.back().end);
+  solution.biases.resize(system.outputs);
   for (int output = 0; output < system.outputs; ++output) {
+    solution.biases[output] += scale * biases[output];
     for (std::size_t k = 0; k < from.size(); ++k) {
       const std::int64_t skipped = group[system.classes[k]].begin - all[system.classes[k]].begin;
-      std::transform(solution[output] + from[k].begin, solution[output] + from[k].end,
-                     weights.data() + output * to.back().end + to[k].begin + skipped,
+      std::transform(solved[output] + from[k].begin, solved[output] + from[k].end,
+                     solution.weights.data() + output * to.back().end + to[k].begin + skipped,
                      [scale](T weight) { return scale * weight; });
     }
   }
@@ -42,7 +45,7 @@ Weights<T> solve_groups(const Problem<T>& problem, int groups, Team team) {
         refuse_indefinite(system.parameters);
       }
       Scratch<T> room;
-      const Block<T> solution = room.matrix(system.outputs, matrix.rows);
+      const Block<T> solution = room.matrix(system.sides(), matrix.rows);
       problem.fill_labels(system, selection, solution);
       blas::solve(matrix, solution);
       store_group(system, problem.all, selection, solution, T{1} / groups, weights[task]);

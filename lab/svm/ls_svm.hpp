@@ -2,7 +2,8 @@
 //
 // A machine's weights solve (K + regularization I) w = y for labels of plus and minus one. With m random groups, each
 // group solves its own system and its weights are divided by m: m times fewer kernel values, and m^2 times less work
-// in the solves. Link the target `sparsewise_svm`.
+// in the solves. A compact model has weights only for some landmarks, fitted to all samples (Rudi, Carratino and
+// Rosasco, 2017). Link the target `sparsewise_svm`.
 #pragma once
 
 #include <cstddef>
@@ -34,8 +35,18 @@ struct Settings {
   /// Tries an exponential grid for each pair of classes, with a Monte Carlo model, on a fifth of the samples held out.
   bool search = false;
   bool one_vs_all = false;
+  /// Gives each machine a constant term, which is not regularised.
+  bool bias = false;
+  /// Also fits probabilities, by training again without some samples.
+  bool probability = false;
+  /// If positive, the model keeps this many points in place of the samples.
+  std::int64_t landmarks = 0;
   /// 1 is the exact method; 0 takes the fewest that fit in `memory_limit`.
   int groups = 0;
+  /// If given, each group draws this share of the samples on its own, so that groups may overlap.
+  std::optional<double> group_share{};
+  /// Spreads each group evenly over each class, where chance would leave clumps and holes.
+  bool low_discrepancy = false;
   /// Goes on from the Monte Carlo answer to the exact one, by conjugate gradients.
   bool refine = false;
   /// Bytes, for the caller's samples, the model and the workspace together; 0 is half of the machine's memory.
@@ -48,6 +59,7 @@ struct Settings {
   Device device = Device::cpu;
   Progress progress{};
 
+  [[nodiscard]] double weight_of(int label) const { return class_weights.empty() ? 1 : class_weights[label]; }
   [[nodiscard]] bool searches() const {
     return search && (!regularization || (!gamma && kernel != KernelType::linear));
   }
@@ -55,8 +67,9 @@ struct Settings {
 
 struct Outcome {
   int groups = 1;
-  int search_groups = 0;  ///< 0 if nothing was searched for.
-  int iterations = 0;     ///< Of the refinement, for the machine that took the most.
+  std::int64_t landmarks = 0;  ///< 0 unless the model is compact.
+  int search_groups = 0;       ///< 0 if nothing was searched for.
+  int iterations = 0;          ///< Of the refinement or the compact fit, for the machine that took the most.
   bool converged = true;
   double search_seconds = 0;
   double fit_seconds = 0;

@@ -47,6 +47,7 @@ class Predictor {
     std::vector<T> norms(rows.size());
     for (std::int64_t row = 0; row < rows.size(); ++row) {
       norms[row] = centre_sample<T>(x, rows.begin + row, model_.centre, centred[row]);
+      std::ranges::transform(model_.machines, margins + row * model_.machines.size(), &SvmModel<T>::Machine::bias);
     }
     std::vector<T> values(tile_cols);
     for (const auto& [label, by_gamma] : uses_) {

@@ -61,6 +61,13 @@ void substitute(Input<T> u, Block<T> b) {
 }  // namespace
 
 template <class T>
+Block<T> gather_rows(Block<const T> from, std::span<const std::int64_t> rows, Scratch<T>& room) {
+  const Block<T> to = room.matrix(std::ssize(rows), from.cols);
+  for (std::int64_t k = 0; k < to.rows; ++k) std::copy_n(from[rows[k]], from.cols, to[k]);
+  return to;
+}
+
+template <class T>
 void dot_products(Input<T> a, Input<T> b, Block<T> c, int threads) {
   const bool tall = c.rows >= c.cols;
   for_shares(tall ? c.rows : c.cols, threads, [&](Range some) {
@@ -73,6 +80,11 @@ void dot_products(Input<T> a, Input<T> b, Block<T> c, int threads) {
 template <class T>
 void own_products(Input<T> a, Block<T> c, int threads) {
   square<T>(Transposed::second, 1, a, 0, c, threads);
+}
+
+template <class T>
+void add_own_products(Input<T> a, Block<T> c, int threads) {
+  square<T>(Transposed::second, 1, a, 1, c, threads);
 }
 
 template <class T>
@@ -102,6 +114,13 @@ void copy_triangle(Input<T> from, Block<T> to) {
   for (std::int64_t row = 0; row < to.rows; ++row) std::copy(from[row] + row, from[row] + to.cols, to[row] + row);
 }
 
+template <class T>
+void eliminate(Input<T> u, Block<T> panel, Block<T> rest, int threads) {
+  if (u.rows == 0) return;
+  for_shares(panel.cols, threads, [&](Range cols) { substitute<T>(u, panel.part({0, panel.rows}, cols)); });
+  square<T>(Transposed::first, -1, panel, 1, rest, threads);
+}
+
 // Halving leaves nearly all of the work in large products (Gustavson, 1997).
 template <class T>
 bool cholesky(Block<T> a, int threads) {
@@ -111,16 +130,18 @@ bool cholesky(Block<T> a, int threads) {
   const Block<T> panel = a.part(both.first, both.second);
   const Block<T> rest = a.part(both.second, both.second);
   if (!cholesky(corner, threads)) return false;
-  for_shares(panel.cols, threads, [&](Range cols) { substitute<T>(corner, panel.part({0, panel.rows}, cols)); });
-  square<T>(Transposed::first, -1, panel, 1, rest, threads);
+  eliminate<T>(corner, panel, rest, threads);
   return cholesky(rest, threads);
 }
 
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, gather_rows);
 SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, dot_products);
 SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, own_products);
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, add_own_products);
 SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, apply_kernel);
 SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, apply_own_kernel);
 SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, copy_triangle);
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, eliminate);
 SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, cholesky);
 
 }  // namespace sparsewise::learn::svm

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <sparsewise/error.hpp>
 
 #include "base/tasks.hpp"
@@ -10,6 +11,22 @@
 #include "svm/matrices.hpp"
 
 namespace sparsewise::learn::svm {
+
+Selection selection_of(std::span<const std::int64_t> sizes) {
+  Selection selection;
+  std::int64_t at = 0;
+  for (const std::int64_t size : sizes) {
+    selection.push_back({at, at + size});
+    at += size;
+  }
+  return selection;
+}
+
+Selection share_of(const Selection& all, double share) {
+  std::vector<std::int64_t> sizes;
+  for (const Range& rows : all) sizes.push_back(std::llround(std::ceil(share * static_cast<double>(rows.size()))));
+  return selection_of(sizes);
+}
 
 Selection group_of(const Selection& all, int group, int groups) {
   Selection selection;
@@ -28,6 +45,22 @@ std::vector<Range> System::places(const Selection& selection) const {
     at = result.back().end;
   }
   return result;
+}
+
+// With a bias, A w + b 1 = y and the weights sum to zero. So w = A^-1 y - b A^-1 1, for the b that makes them do so.
+template <class T>
+std::vector<double> take_biases(const System& system, Block<T> solution) {
+  std::vector<double> biases(system.outputs);
+  if (!system.bias || solution.cols == 0) return biases;
+  const auto sum = [&](int side) { return std::accumulate(solution[side], solution[side] + solution.cols, 0.0); };
+  const double of_ones = sum(system.outputs);
+  for (int output = 0; output < system.outputs; ++output) {
+    biases[output] = sum(output) / of_ones;
+    for (std::int64_t col = 0; col < solution.cols; ++col) {
+      solution[output][col] -= static_cast<T>(biases[output] * solution[system.outputs][col]);
+    }
+  }
+  return biases;
 }
 
 void refuse_indefinite(const Parameters& parameters) {
@@ -57,11 +90,12 @@ void Problem<T>::fill_labels(const System& system, const Selection& selection, B
     std::fill_n(labels[output], labels.cols, -1);
     std::fill_n(labels[output] + places[output].begin, places[output].size(), 1);
   }
+  if (system.bias) std::fill_n(labels[system.outputs], labels.cols, 1);
 }
 
 template <class T>
 T Problem<T>::ridge(double regularization, int label) const {
-  return static_cast<T>(regularization / (settings.class_weights.empty() ? 1 : settings.class_weights[label]));
+  return static_cast<T>(regularization / settings.weight_of(label));
 }
 
 template <class T>
@@ -122,6 +156,7 @@ void Products<T>::compute(int row_class, int col_class, Block<T> products, int t
   }
 }
 
+SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, take_biases);
 template struct Problem<float>;
 template struct Problem<double>;
 SW_INSTANTIATE_CLASS(SW_REAL_TYPES, Products);

@@ -13,6 +13,12 @@ namespace sparsewise::learn::svm {
 /// Some rows of each class. A class's samples lie together in random order, so any run of them is a random choice.
 using Selection = std::vector<Range>;
 
+/// Classes of these sizes, one after another.
+Selection selection_of(std::span<const std::int64_t> sizes);
+
+/// The same for a share of each class, rounded up.
+Selection share_of(const Selection& all, double share);
+
 /// One of `groups` equal shares of each class.
 Selection group_of(const Selection& all, int group, int groups);
 
@@ -25,8 +31,11 @@ struct Parameters {
 struct System {
   std::vector<int> classes;
   int outputs = 1;  ///< Output k is positive for `classes[k]`.
+  bool bias = false;
   Parameters parameters{};
 
+  /// The right-hand sides: the labels of each output, and for a bias one more that is all ones.
+  [[nodiscard]] int sides() const { return outputs + (bias ? 1 : 0); }
   /// Where each class's selected samples lie among the system's.
   [[nodiscard]] std::vector<Range> places(const Selection& selection) const;
   [[nodiscard]] std::int64_t size(const Selection& selection) const { return places(selection).back().end; }
@@ -36,6 +45,7 @@ struct System {
 struct Team {
   int workers = 1;
   int threads_each = 1;
+  double spare_bytes = 0;  ///< What the memory limit leaves each worker for keeping kernel values.
 };
 
 template <class T>
@@ -50,7 +60,7 @@ struct Problem {
   void report(std::string_view stage, double done) const;
 
   [[nodiscard]] std::vector<T> norms_of(const System& system, const Selection& selection) const;
-  /// Plus and minus one, with a row for each output.
+  /// Plus and minus one, with a row for each side.
   void fill_labels(const System& system, const Selection& selection, Block<T> labels) const;
   /// What the regularization adds to the diagonal for this class.
   [[nodiscard]] T ridge(double regularization, int label) const;
@@ -58,6 +68,10 @@ struct Problem {
   [[nodiscard]] bool factor(const System& system, const Selection& selection, double regularization, Block<T> matrix,
                             int threads) const;
 };
+
+/// Turns the solutions for a system's sides into the weights of its outputs, in place. Returns each output's bias.
+template <class T>
+std::vector<double> take_biases(const System& system, Block<T> solution);
 
 /// Refuses a system that could not be factored or solved.
 [[noreturn]] void refuse_indefinite(const Parameters& parameters);

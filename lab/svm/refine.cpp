@@ -1,18 +1,23 @@
-// Conjugate gradients on the whole system, preconditioned by the groups' own systems.
+// The exact answer without the whole kernel matrix, by conjugate gradients.
 //
-// With the samples in group order, the matrix is M + N: M has the groups' blocks and N is the rest. Only M's factors
-// are kept. N is computed again in each iteration, a tile at a time, and M p follows from the recurrence that makes p.
+// The first group is eliminated exactly: with A_00 = R^T R and Q_g = R^-T A_0g, the others are left with the Schur
+// complement S_gh = A_gh - Q_g^T Q_h. A random group spans the kernel's large eigenvalues, so what S has between groups
+// is small, and its diagonal blocks precondition it well. Those of A itself take five to ten times the iterations.
+// Only R, Q and the factors of S_gg must be kept.
 #include <algorithm>
 #include <cmath>
 
 #include "base/tasks.hpp"
 #include "base/value_types.hpp"
 #include "svm/blas.hpp"
+#include "svm/iteration.hpp"
 #include "svm/matrices.hpp"
 #include "svm/stages.hpp"
 
 namespace sparsewise::learn::svm {
 namespace {
+
+using blas::Transposed;
 
 constexpr int most_iterations = 1000;
 // Of the residual, against the labels. Rounding in the kernel values leaves nothing to gain below it.
@@ -25,165 +30,202 @@ template <class T>
 class Refinement {
  public:
   Refinement(const Problem<T>& problem, const System& system, int groups, int threads)
-      : problem_(problem), system_(system), threads_(threads), size_(system.size(problem.all)), groups_(groups) {
-    std::int64_t at = 0;
-    for (int group = 0; group < groups; ++group) {
-      Group& own = groups_[group];
-      own.selection = group_of(problem.all, group, groups);
-      own.places = {at, at + system.size(own.selection)};
-      factor(own);
-      for (const int label : system.classes) {
-        const Range rows = own.selection[label];
-        const int count = static_cast<int>(ceil_div(rows.size(), tile_rows));
-        for (int k = 0; k < count; ++k) {
-          const Range part = share(rows.size(), k, count);
-          runs_.push_back({group, {rows.begin + part.begin, rows.begin + part.end}, {at + part.begin, at + part.end}});
-        }
-        at += rows.size();
-      }
-    }
+      : problem_(problem), system_(system), threads_(threads), groups_(groups) {
+    for (int group = 0; group < groups; ++group) place(group);
+    Scratch<T> first_room;
+    Scratch<T> room;
+    const Input<T> first = gather(groups_[0].places, first_room);
+    factor(groups_[0], first, first);
+    for (Group& group : others()) factor(group, gather(group.places, room), first);
   }
 
-  // Returns the iterations, which pass the limit if they did not suffice.
-  int solve(std::vector<T>& weights, const std::function<void()>& tick) {
-    Vectors r = zeros();
-    for (const Group& group : groups_) problem_.fill_labels(system_, group.selection, part(r, group.places));
-    // The Monte Carlo answer is the first step: M w = y / m.
-    Vectors w = zeros();
-    Vectors p = precondition(r);
-    Vectors mp = r;
-    step(std::vector<double>(system_.outputs, 1.0 / std::ssize(groups_)), p, product(p, mp), w, r);
-    std::vector<double> rz(system_.outputs, 0);
-    int iterations = 0;
-    while (!is_small(r) && iterations++ < most_iterations) {
+  Convergence solve(Solution<T>& solution, Scratch<T>& room, double spare_bytes, const std::function<void()>& tick) {
+    const Group& first = groups_[0];
+    Vectors<T> w = zeros();
+    for (const Group& group : groups_) problem_.fill_labels(system_, group.selection, w.part(group.places));
+    Vectors<T> head(w.count, first.places.size());
+    for (std::int64_t k = 0; k < w.count; ++k) std::swap_ranges(w.all()[k], w.all()[k] + head.length, head.all()[k]);
+    blas::forward_substitute<T>(first.factor, head.all());
+    for (const Group& group : others()) {
+      blas::multiply<T>(Transposed::neither, -1, head.all(), group.panel, 1, w.part(group.places));
+    }
+
+    KeptTiles<T> kept(room, spare_bytes, tiles_, longest_run_, longest_run_);
+    const double most_squares = tolerance<T> * tolerance<T> * static_cast<double>(w.length);
+    const auto multiply = [&](const Vectors<T>& p, const Vectors<T>& mp) {
       tick();
-      const Vectors z = precondition(r);
-      const std::vector<double> next_rz = dots(r, z);
-      const std::vector<double> beta = ratios(next_rz, rz);
-      rz = next_rz;
-      for (std::size_t k = 0; k < p.size(); ++k) {
-        p[k] = static_cast<T>(z[k] + beta[k / size_] * p[k]);
-        mp[k] = static_cast<T>(r[k] + beta[k / size_] * mp[k]);
-      }
-      const Vectors q = product(p, mp);
-      step(ratios(rz, dots(p, q)), p, q, w, r);
+      return product(p, mp, kept);
+    };
+    const Convergence convergence =
+        conjugate_gradients<T>({multiply, [&](Vectors<T>& r) { precondition(r); },
+                                [&](double rr, double /*rz*/) { return rr <= most_squares; }, most_iterations},
+                               w);
+
+    for (const Group& group : others()) {
+      blas::multiply<T>(Transposed::second, -1, w.part(group.places), group.panel, 1, head.all());
     }
-    for (const Group& group : groups_) {
-      store_group<T>(system_, problem_.all, group.selection, part(w, group.places), 1, weights);
-    }
-    return iterations;
+    blas::back_substitute<T>(first.factor, head.all());
+    for (std::int64_t k = 0; k < w.count; ++k) std::copy_n(head.all()[k], head.length, w.all()[k]);
+    store_group<T>(system_, problem_.all, problem_.all, in_class_order(w).all(), 1, solution);
+    return convergence;
   }
 
  private:
-  using Vectors = std::vector<T>;  // One for each output.
-
   struct Group {
     Selection selection;
-    Range places;
-    Scratch<T> room;
+    Range places;  // Among the system's samples, in group order.
+    Scratch<T> factor_room;
+    Scratch<T> panel_room;
     Block<T> factor;
+    Block<T> panel;  // Q_g
   };
 
-  // Neighbouring samples of one group.
+  // Some samples of one group.
   struct Run {
     int group;
-    Range rows;
     Range places;
   };
 
-  [[nodiscard]] Vectors zeros() const { return Vectors(system_.outputs * size_); }
+  std::span<Group> others() { return std::span(groups_).subspan(1); }
+  [[nodiscard]] Vectors<T> zeros() const { return {system_.sides(), std::ssize(rows_)}; }
 
-  Block<T> part(Vectors& v, Range places) const {
-    return {v.data() + places.begin, system_.outputs, places.size(), size_};
-  }
-
-  void factor(Group& group) const {
-    const Parameters& parameters = system_.parameters;
-    group.factor = Products<T>(problem_.samples, group.selection).of(system_, group.room, threads_);
-    apply_own_kernel(problem_.kernel(parameters.gamma), group.factor,
-                     problem_.norms_of(system_, group.selection).data(), group.factor, threads_);
-    if (!problem_.factor(system_, group.selection, parameters.regularization, group.factor, threads_)) {
-      refuse_indefinite(parameters);
+  void place(int number) {
+    Group& group = groups_[number];
+    group.selection = group_of(problem_.all, number, static_cast<int>(groups_.size()));
+    const std::int64_t start = std::ssize(rows_);
+    for (const int label : system_.classes) {
+      for (std::int64_t row = group.selection[label].begin; row < group.selection[label].end; ++row) {
+        rows_.push_back(row);
+        norms_.push_back(problem_.norms[row]);
+      }
+    }
+    group.places = {start, std::ssize(rows_)};
+    const int runs = number == 0 ? 0 : static_cast<int>(ceil_div(group.places.size(), tile_rows));
+    tiles_ += runs * std::ssize(runs_);
+    for (int run = 0; run < runs; ++run) {
+      const Range own = share(group.places.size(), run, runs);
+      runs_.push_back({number, {start + own.begin, start + own.end}});
+      longest_run_ = std::max(longest_run_, own.size());
     }
   }
 
-  [[nodiscard]] Vectors precondition(Vectors r) const {
-    for_each_task(std::ssize(groups_), threads_, [&](std::int64_t group, int /*worker*/) {
-      blas::solve(groups_[group].factor, part(r, groups_[group].places));
-    });
-    return r;
+  Input<T> gather(Range places, Scratch<T>& room) const {
+    return gather_rows(problem_.samples, std::span(rows_).subspan(places.begin, places.size()), room);
   }
 
-  // M p + N p. Each tile above the diagonal also serves as its mirror image.
-  Vectors product(Vectors& p, const Vectors& mp) const {
-    const int parts = threads_for(std::ssize(runs_), 1, threads_);
-    std::vector<Vectors> sums(parts, zeros());
-    parallel_for(parts, [&](int own) {
-      Scratch<T> room;
-      std::int64_t tiles = 0;
-      for (const Run& a : runs_) {
-        for (const Run& b : runs_) {
-          if (a.group >= b.group || tiles++ % parts != own) continue;
-          const Block<T> tile = room.matrix(a.rows.size(), b.rows.size());
-          dot_products(problem_.samples.part(a.rows), problem_.samples.part(b.rows), tile, 1);
-          apply_kernel(problem_.kernel(system_.parameters.gamma), tile, &problem_.norms[a.rows.begin],
-                       &problem_.norms[b.rows.begin], tile, 1);
-          blas::multiply<T>(blas::Transposed::second, 1, part(p, b.places), tile, 1, part(sums[own], a.places));
-          blas::multiply<T>(blas::Transposed::neither, 1, part(p, a.places), tile, 1, part(sums[own], b.places));
-        }
-      }
+  void kernel_between(Input<T> a, Range a_places, Input<T> b, Range b_places, Block<T> values, int threads) const {
+    dot_products(a, b, values, threads);
+    apply_kernel(problem_.kernel(system_.parameters.gamma), values, norms_.data() + a_places.begin,
+                 norms_.data() + b_places.begin, values, threads);
+  }
+
+  void factor(Group& group, Input<T> samples, Input<T> first_samples) {
+    const Group& first = groups_[0];
+    group.factor = group.factor_room.matrix(samples.rows, samples.rows);
+    own_products(samples, group.factor, threads_);
+    apply_own_kernel(problem_.kernel(system_.parameters.gamma), group.factor, norms_.data() + group.places.begin,
+                     group.factor, threads_);
+    if (&group != &first) {
+      group.panel = group.panel_room.matrix(first_samples.rows, samples.rows);
+      kernel_between(first_samples, first.places, samples, group.places, group.panel, threads_);
+      eliminate(first.factor, group.panel, group.factor, threads_);
+    }
+    if (!problem_.factor(system_, group.selection, system_.parameters.regularization, group.factor, threads_)) {
+      refuse_indefinite(system_.parameters);
+    }
+  }
+
+  void precondition(Vectors<T>& r) {
+    for_each_task(std::ssize(others()), threads_, [&](std::int64_t group, int /*worker*/) {
+      blas::solve<T>(others()[group].factor, r.part(others()[group].places));
     });
-    Vectors q = mp;
-    for (const Vectors& sum : sums) std::ranges::transform(q, sum, q.begin(), std::plus());
+  }
+
+  // S p, where `mp` has what the diagonal blocks give.
+  Vectors<T> product(const Vectors<T>& p, const Vectors<T>& mp, KeptTiles<T>& kept) {
+    const int parts = threads_for(tiles_, 1, threads_);
+    std::vector<Vectors<T>> sums(parts, zeros());
+    parallel_for(parts, [&](int part) { add_tiles(p, part, parts, kept, sums[part]); });
+    Vectors<T> q = mp;
+    for (const Vectors<T>& sum : sums) q.add(sum);
+    subtract_panels(p, q);
     return q;
   }
 
-  void step(const std::vector<double>& alpha, const Vectors& p, const Vectors& q, Vectors& w, Vectors& r) const {
-    for (std::size_t k = 0; k < p.size(); ++k) {
-      w[k] += static_cast<T>(alpha[k / size_] * p[k]);
-      r[k] -= static_cast<T>(alpha[k / size_] * q[k]);
+  // Adds one part of A_gh p_h for all g and h that differ. Each tile above the diagonal serves as its mirror image too.
+  void add_tiles(const Vectors<T>& p, int part, int parts, KeptTiles<T>& kept, Vectors<T>& sum) const {
+    Scratch<T> a_room;
+    Scratch<T> b_room;
+    Scratch<T> spare;
+    std::int64_t next = 0;
+    for (const Run& a : runs_) {
+      Input<T> a_samples;
+      for (const Run& b : runs_) {
+        if (a.group >= b.group || next++ % parts != part) continue;
+        const Input<T> tile = kept.get(next - 1, a.places.size(), b.places.size(), spare, [&](Block<T> values) {
+          if (a_samples.rows == 0) a_samples = gather(a.places, a_room);
+          kernel_between(a_samples, a.places, gather(b.places, b_room), b.places, values, 1);
+        });
+        blas::multiply<T>(Transposed::second, 1, p.part(b.places), tile, 1, sum.part(a.places));
+        blas::multiply<T>(Transposed::neither, 1, p.part(a.places), tile, 1, sum.part(b.places));
+      }
     }
   }
 
-  [[nodiscard]] std::vector<double> dots(const Vectors& a, const Vectors& b) const {
-    std::vector<double> sums(system_.outputs);
-    for (std::size_t k = 0; k < a.size(); ++k) sums[k / size_] += static_cast<double>(a[k]) * b[k];
-    return sums;
+  // q_g -= Q_g^T Q_h p_h for all h but g.
+  void subtract_panels(const Vectors<T>& p, Vectors<T>& q) {
+    Vectors<T> total(p.count, groups_[0].places.size());
+    std::vector<Vectors<T>> own(others().size(), total);
+    for_each_task(std::ssize(own), threads_, [&](std::int64_t g, int /*worker*/) {
+      blas::multiply<T>(Transposed::second, 1, p.part(others()[g].places), others()[g].panel, 1, own[g].all());
+    });
+    for (const Vectors<T>& each : own) total.add(each);
+    for_each_task(std::ssize(own), threads_, [&](std::int64_t g, int /*worker*/) {
+      std::ranges::transform(total.cells, own[g].cells, own[g].cells.begin(), std::minus());
+      blas::multiply<T>(Transposed::neither, -1, own[g].all(), others()[g].panel, 1, q.part(others()[g].places));
+    });
   }
 
-  // Zero where there is nothing to divide by: at the start, and for an output that is solved exactly.
-  static std::vector<double> ratios(std::vector<double> above, const std::vector<double>& below) {
-    for (std::size_t k = 0; k < above.size(); ++k) above[k] = below[k] > 0 ? above[k] / below[k] : 0;
-    return above;
-  }
-
-  [[nodiscard]] bool is_small(const Vectors& r) const {
-    return std::ranges::all_of(dots(r, r), [&](double squares) { return std::sqrt(squares / size_) <= tolerance<T>; });
+  [[nodiscard]] Vectors<T> in_class_order(const Vectors<T>& w) const {
+    Vectors<T> ordered = zeros();
+    std::vector<Range> to = system_.places(problem_.all);
+    for (const Group& group : groups_) {
+      const std::vector<Range> from = system_.places(group.selection);
+      for (std::size_t k = 0; k < from.size(); ++k) {
+        for (std::int64_t side = 0; side < w.count; ++side) {
+          std::copy_n(w.part(group.places)[side] + from[k].begin, from[k].size(), ordered.all()[side] + to[k].begin);
+        }
+        to[k].begin += from[k].size();
+      }
+    }
+    return ordered;
   }
 
   const Problem<T>& problem_;
   const System& system_;
   int threads_;
-  std::int64_t size_;
   std::vector<Group> groups_;
-  std::vector<Run> runs_;
+  std::vector<std::int64_t> rows_;  // The problem's row for each place.
+  std::vector<T> norms_;
+  std::vector<Run> runs_;  // Of every group but the first.
+  std::int64_t longest_run_ = 0;
+  std::int64_t tiles_ = 0;
 };
 
 }  // namespace
 
 template <class T>
-Refined<T> refine(const Problem<T>& problem, int groups, Team team) {
+Weights<T> refine(const Problem<T>& problem, int groups, Team team) {
   const std::int64_t systems = std::ssize(problem.systems);
   Weights<T> weights(systems);
-  std::vector<int> iterations(systems);
+  std::vector<Scratch<T>> rooms(team.workers);
   for_each_task(systems, team.workers, [&](std::int64_t task, int worker) {
     Refinement<T> refinement(problem, problem.systems[task], groups, team.threads_each);
-    iterations[task] = refinement.solve(weights[task], [&] {
+    weights[task].convergence = refinement.solve(weights[task], rooms[worker], team.spare_bytes, [&] {
       if (worker == 0) problem.report("refining", 1.0 * task / systems);
     });
   });
-  const int most = std::ranges::max(iterations);
-  return {std::move(weights), std::min(most, most_iterations), most <= most_iterations};
+  return weights;
 }
 
 SW_INSTANTIATE_FUNCTION(SW_REAL_TYPES, refine);

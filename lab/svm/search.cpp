@@ -15,6 +15,8 @@ namespace {
 
 // With fewer, a sample's neighbours lie far nearer than the mean distance, so much narrower kernels can be the best.
 constexpr std::int64_t many_features = 64;
+// For a compact model only this many groups are tried: all of them would take many times as long as its fit.
+constexpr int compact_groups = 1;
 
 struct Grid {
   std::vector<double> gammas;
@@ -51,6 +53,7 @@ class Search {
         grid_(grid_of(problem)),
         validation_(held_out(problem.all)),
         groups_(groups),
+        tried_(problem.settings.landmarks > 0 ? std::min(groups, compact_groups) : groups),
         team_(team),
         rooms_(team.workers) {
     for (const System& system : problem.systems) {
@@ -58,13 +61,15 @@ class Search {
     }
   }
 
+  [[nodiscard]] int tried() const { return tried_; }
+
   void add_group(int group) {
-    const Selection training = group_of(not_held_out(problem_.all), group, groups_);
+    const Selection training = group_of(not_held_out(problem_.all), groups_ - tried_ + group, groups_);
     const Products<T> own(problem_, training, {}, team_);
     const Products<T> across(problem_, validation_, training, team_);
     const std::int64_t systems = std::ssize(problem_.systems);
     for_each_task(systems, team_.workers, [&](std::int64_t task, int worker) {
-      if (worker == 0) problem_.report("searching", (group + 1.0 * task / systems) / groups_);
+      if (worker == 0) problem_.report("searching", (group + 1.0 * task / systems) / tried_);
       const System& system = problem_.systems[task];
       Rooms& rooms = rooms_[worker];
       try_grid(task, training, own.of(system, rooms.products, team_.threads_each),
@@ -85,7 +90,7 @@ class Search {
         double loss = 0;
         for (int output = 0; output < system.outputs; ++output) {
           for (int k = 0; k < std::ssize(places); ++k) {
-            const double weight = 1 / problem_.ridge(1, system.classes[k]);
+            const double weight = problem_.settings.weight_of(system.classes[k]);
             for (std::int64_t row = 0; row < places[k].size(); ++row, ++margin) {
               loss += weight * std::pow(std::max(1 - (k == output ? *margin : -*margin), 0.0), 2);
             }
@@ -117,7 +122,7 @@ class Search {
     const Block<T> kernel = rooms.kernel.matrix(own.rows, own.cols);
     const Block<T> kernel_across = rooms.kernel_across.matrix(across.rows, across.cols);
     const Block<T> factor = rooms.factor.matrix(own.rows, own.cols);
-    const Block<T> solution = rooms.solution.matrix(system.outputs, own.rows);
+    const Block<T> solution = rooms.solution.matrix(system.sides(), own.rows);
     const int threads = team_.threads_each;
     const auto dot = loops<T>().dot;
     double* margins = margins_[task].data();
@@ -129,9 +134,11 @@ class Search {
         if (problem_.factor(system, training, regularization, factor, threads)) {
           problem_.fill_labels(system, training, solution);
           blas::solve(factor, solution);
+          const std::vector<double> biases = take_biases(system, solution);
           for (std::int64_t row = 0; row < across.rows; ++row) {
             for (int output = 0; output < system.outputs; ++output) {
-              margins[output * across.rows + row] += dot(kernel_across[row], solution[output], own.rows) / groups_;
+              const double margin = dot(kernel_across[row], solution[output], own.rows) + biases[output];
+              margins[output * across.rows + row] += margin / tried_;
             }
           }
         } else {
@@ -146,6 +153,7 @@ class Search {
   Grid grid_;
   Selection validation_;
   int groups_;
+  int tried_;  // The last ones, which have every class however small it is.
   Team team_;
   std::vector<Rooms> rooms_;
   std::vector<std::vector<double>> margins_;  // For each system: by grid point, output and held-out sample.
@@ -156,7 +164,7 @@ class Search {
 template <class T>
 void search(Problem<T>& problem, int groups, Team team) {
   Search<T> trials(problem, groups, team);
-  for (int group = 0; group < groups; ++group) trials.add_group(group);
+  for (int group = 0; group < trials.tried(); ++group) trials.add_group(group);
   for (std::size_t task = 0; task < problem.systems.size(); ++task)
     problem.systems[task].parameters = trials.best(task);
 }

@@ -3,13 +3,22 @@
 
 #include <vector>
 
+#include "svm/iteration.hpp"
+#include "svm/landmarks.hpp"
 #include "svm/problem.hpp"
 
 namespace sparsewise::learn::svm {
 
-/// For each system, a weight for each of its samples, output after output.
 template <class T>
-using Weights = std::vector<std::vector<T>>;
+struct Solution {
+  std::vector<T> weights;      ///< For each of a system's samples or landmarks, output after output.
+  std::vector<double> biases;  ///< For each output.
+  Convergence convergence;
+};
+
+/// For each system.
+template <class T>
+using Weights = std::vector<Solution<T>>;
 
 /// Sets each system's parameters to the best of a grid around them.
 template <class T>
@@ -19,24 +28,25 @@ void search(Problem<T>& problem, int groups, Team team);
 template <class T>
 Weights<T> solve_groups(const Problem<T>& problem, int groups, Team team);
 
-/// The same on a GPU. src/cuda/svm defines it.
+/// The same on a GPU. lab/gpu defines it.
 template <class T>
 Weights<T> solve_groups_on_gpu(const Problem<T>& problem, int groups);
 
-/// Copies a group's solution into its samples' places among a system's weights, scaled.
+/// The same for groups that each take `Settings::group_share` of the samples.
 template <class T>
-void store_group(const System& system, const Selection& all, const Selection& group, Input<T> solution, T scale,
-                 std::vector<T>& weights);
+Weights<T> solve_overlapping(const Problem<T>& problem, int groups, Team team);
 
+/// Adds a group's share to a system's answer, from the solutions for its sides, which it overwrites.
 template <class T>
-struct Refined {
-  Weights<T> weights;
-  int iterations = 0;
-  bool converged = true;
-};
+void store_group(const System& system, const Selection& all, const Selection& group, Block<T> solved, T scale,
+                 Solution<T>& solution);
 
-/// The exact answer, from the Monte Carlo one.
+/// The exact answer, in the memory of a few groups.
 template <class T>
-Refined<T> refine(const Problem<T>& problem, int groups, Team team);
+Weights<T> refine(const Problem<T>& problem, int groups, Team team);
+
+/// The best weights for the landmarks.
+template <class T>
+Weights<T> solve_compact(const Problem<T>& problem, const Landmarks<T>& landmarks, Team team);
 
 }  // namespace sparsewise::learn::svm

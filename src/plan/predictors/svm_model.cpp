@@ -15,7 +15,8 @@ namespace {
 
 using namespace bytes;
 
-constexpr StoredFormat svm_format{"model"};
+// Version 2 adds biases and probabilities.
+constexpr StoredFormat svm_format{"model", "", 2};
 
 template <class T>
 bool is_sound(const SvmModel<T>& model) {
@@ -29,6 +30,32 @@ bool is_sound(const SvmModel<T>& model) {
     if (machine.second == model.rest) return std::ssize(machine.weights) == starts.back();
     return std::ssize(machine.weights) == model.rows_of(machine.first).size() + model.rows_of(machine.second).size();
   });
+}
+
+// log(exp(a) + exp(b))
+double log_sum(double a, double b) {
+  const auto [less, more] = std::minmax(a, b);
+  return std::isinf(more) ? more : more + std::log1p(std::exp(less - more));
+}
+
+// Each machine gives the odds of another class, or of the rest, against one class. That class's probability is one
+// over one plus the sum of those odds. Machines need not agree, so the results are scaled to a sum of 1.
+template <class T>
+std::vector<double> log_probabilities(const SvmModel<T>& model, std::span<const double> margins) {
+  std::vector<double> result(model.classes());
+  for (std::size_t k = 0; k < model.machines.size(); ++k) {
+    const auto& machine = model.machines[k];
+    const double odds = machine.slope * margins[k] + machine.intercept;
+    result[machine.first] = log_sum(result[machine.first], -odds);
+    if (machine.second != model.rest) result[machine.second] = log_sum(result[machine.second], odds);
+  }
+  double total = -HUGE_VAL;
+  for (int label = 0; label < model.classes(); ++label) {
+    result[label] = model.rows_of(label).size() == 0 ? -HUGE_VAL : -result[label];
+    total = log_sum(total, result[label]);
+  }
+  for (double& value : result) value -= total;
+  return result;
 }
 
 }  // namespace
@@ -56,7 +83,7 @@ std::vector<double> SvmModel<T>::margins(std::span<const double> sample) const {
   }
   std::vector<double> result;
   for (const Machine& machine : machines) {
-    double margin = 0;
+    double margin = machine.bias;
     const T* weight = machine.weights.data();
     const auto add = [&](Range rows) {
       for (std::int64_t row = rows.begin; row < rows.end; ++row) {
@@ -75,6 +102,7 @@ std::vector<double> SvmModel<T>::margins(std::span<const double> sample) const {
 
 template <Scalar T>
 std::vector<double> SvmModel<T>::scores(std::span<const double> margins) const {
+  if (has_probabilities) return log_probabilities(*this, margins);
   std::vector<double> result(classes());
   std::vector<double> strength(classes());
   for (std::size_t k = 0; k < machines.size(); ++k) {
@@ -102,10 +130,13 @@ int SvmModel<T>::choose(std::span<const double> margins) const {
 
 template <Scalar T>
 void SvmModel<T>::write(std::string& bytes) const {
-  put<std::int32_t>(bytes, svm_format.version);
+  const bool has_bias = std::ranges::any_of(machines, [](const Machine& machine) { return machine.bias != 0; });
+  const std::int32_t version = has_bias || has_probabilities ? 2 : 1;
+  put(bytes, version);
   put<std::int32_t>(bytes, sizeof(T));
   put(bytes, kernel);
   put(bytes, degree);
+  if (version > 1) put<std::uint8_t>(bytes, has_probabilities);
   put_all(bytes, centre);
   put_all(bytes, class_starts);
   put<std::uint64_t>(bytes, machines.size());
@@ -115,22 +146,29 @@ void SvmModel<T>::write(std::string& bytes) const {
     put(bytes, machine.gamma);
     put(bytes, machine.regularization);
     put_all(bytes, machine.weights);
+    if (version == 1) continue;
+    for (const double number : {machine.bias, machine.slope, machine.intercept}) put(bytes, number);
   }
   put_all(bytes, samples);  // Last, so that the string does not grow again once it is large.
 }
 
 template <Scalar T>
 SvmModel<T> SvmModel<T>::read(std::string_view& bytes) {
-  svm_format.require_version(to_text(take<std::int32_t>(bytes)));
+  const auto version = take<std::int32_t>(bytes);
+  if (version != 1) svm_format.require_version(to_text(version));
   if (take<std::int32_t>(bytes) != sizeof(T)) refuse_damage();
   SvmModel model;
   model.kernel = take<KernelType>(bytes);
   model.degree = take<std::int32_t>(bytes);
+  model.has_probabilities = version > 1 && take<std::uint8_t>(bytes) != 0;
   take_all(bytes, model.centre);
   take_all(bytes, model.class_starts);
   for (auto left = take<std::uint64_t>(bytes); left > 0; --left) {
     Machine machine{take<std::int32_t>(bytes), take<std::int32_t>(bytes), take<double>(bytes), take<double>(bytes)};
     take_all(bytes, machine.weights);
+    if (version > 1) {
+      for (double* number : {&machine.bias, &machine.slope, &machine.intercept}) *number = take<double>(bytes);
+    }
     model.machines.push_back(std::move(machine));
   }
   take_all(bytes, model.samples);
