@@ -1,27 +1,9 @@
 #include "pearson/pearson_moments.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <limits>
 
 namespace sparsewise::learn {
 namespace {
-
-// Leaves 36 of a double's 53 bits.
-constexpr double most_cancellation = 0x1p-17;
-// Between these, no square that matters has left the range of a double.
-constexpr double least_squares = 1e-280;
-constexpr double most_squares = 1e280;
-
-std::optional<Moments::Side> side_from(double count, double sum, double squares, double products, double origin) {
-  if (squares == 0 && sum == 0 && products == 0) return Moments::Side{origin, 0, 0};
-  const double mean = sum / count;
-  const double centred = squares - sum * mean;
-  if (squares > least_squares && squares < most_squares && centred > most_cancellation * squares) {
-    return Moments::Side{origin, mean, std::sqrt(centred)};
-  }
-  return std::nullopt;
-}
 
 // The parts of a merged side's spread: each half's own, and the distance between their means.
 struct Shares {
@@ -42,16 +24,6 @@ Shares merge_side(Moments::Side& side, double count, const Moments::Side& other,
 }
 
 }  // namespace
-
-std::optional<Moments> Moments::from_sums(const ShiftedSums& sums, double x_origin, double y_origin) {
-  if (sums.count == 0) return Moments{};
-  const std::optional<Side> x = side_from(sums.count, sums.x, sums.xx, sums.xy, x_origin);
-  const std::optional<Side> y = side_from(sums.count, sums.y, sums.yy, sums.xy, y_origin);
-  if (!x || !y) return std::nullopt;
-  const double spreads = x->spread * y->spread;
-  return Moments{static_cast<std::int64_t>(sums.count), *x, *y,
-                 spreads == 0 ? 0 : (sums.xy - sums.x * y->mean) / spreads};
-}
 
 template <class T>
 Moments Moments::exactly(const DenseView<T>& x, std::span<const double> y) {
@@ -94,20 +66,11 @@ Moments Moments::exactly(const DenseView<T>& x, std::span<const double> y) {
 template Moments Moments::exactly(const DenseView<float>&, std::span<const double>);
 template Moments Moments::exactly(const DenseView<double>&, std::span<const double>);
 
-void Moments::merge(const Moments& other) {
-  if (count == 0) {
-    *this = other;
-  } else if (other.count != 0) {
-    const Shares u = merge_side(x, static_cast<double>(count), other.x, static_cast<double>(other.count));
-    const Shares v = merge_side(y, static_cast<double>(count), other.y, static_cast<double>(other.count));
-    r = r * u.first * v.first + other.r * u.second * v.second + u.between * v.between;
-    count += other.count;
-  }
-}
-
-double Moments::coefficient() const {
-  const auto varies = [](const Side& side) { return side.spread > 0 && std::isfinite(side.spread); };
-  return varies(x) && varies(y) ? std::clamp(r, -1.0, 1.0) : std::numeric_limits<double>::quiet_NaN();
+void Moments::merge_both(Moments other) {
+  const Shares u = merge_side(x, static_cast<double>(count), other.x, static_cast<double>(other.count));
+  const Shares v = merge_side(y, static_cast<double>(count), other.y, static_cast<double>(other.count));
+  r = r * u.first * v.first + other.r * u.second * v.second + u.between * v.between;
+  count += other.count;
 }
 
 ShiftedTarget::ShiftedTarget(std::span<const double> target, double shift)

@@ -1,7 +1,10 @@
 // What a correlation needs to know of some pairs (x, y), in a form that merges without cancellation.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -40,11 +43,54 @@ struct Moments {
   static Moments exactly(const DenseView<T>& x, std::span<const double> y);
 
   /// Takes in other pairs (Chan, Golub and LeVeque, 1979).
-  void merge(const Moments& other);
+  void merge(const Moments& other) {
+    if (count == 0) {
+      // Copied as a whole, `other` would be stored and loaded in different widths, which stalls.
+      count = other.count;
+      x = {other.x.origin, other.x.mean, other.x.spread};
+      y = {other.y.origin, other.y.mean, other.y.spread};
+      r = other.r;
+    } else if (other.count != 0) {
+      merge_both(other);
+    }
+  }
 
   /// NaN where it is undefined.
-  [[nodiscard]] double coefficient() const;
+  [[nodiscard]] double coefficient() const {
+    const auto varies = [](const Side& side) { return side.spread > 0 && std::isfinite(side.spread); };
+    return varies(x) && varies(y) ? std::clamp(r, -1.0, 1.0) : std::numeric_limits<double>::quiet_NaN();
+  }
+
+ private:
+  static std::optional<Side> side_from(double count, double sum, double squares, double products, double origin);
+  void merge_both(Moments other);
 };
+
+// These are inline because a wide table runs them for every column, where calls cost as much as a hundred rows.
+inline std::optional<Moments::Side> Moments::side_from(double count, double sum, double squares, double products,
+                                                       double origin) {
+  constexpr double most_cancellation = 0x1p-17;  // Leaves 36 of a double's 53 bits.
+  // Between these, no square that matters has left the range of a double.
+  constexpr double least_squares = 1e-280;
+  constexpr double most_squares = 1e280;
+  if (squares == 0 && sum == 0 && products == 0) return Side{origin, 0, 0};
+  const double mean = sum / count;
+  const double centred = squares - sum * mean;
+  if (squares > least_squares && squares < most_squares && centred > most_cancellation * squares) {
+    return Side{origin, mean, std::sqrt(centred)};
+  }
+  return std::nullopt;
+}
+
+inline std::optional<Moments> Moments::from_sums(const ShiftedSums& sums, double x_origin, double y_origin) {
+  if (sums.count == 0) return Moments{};
+  const std::optional<Side> x = side_from(sums.count, sums.x, sums.xx, sums.xy, x_origin);
+  const std::optional<Side> y = side_from(sums.count, sums.y, sums.yy, sums.xy, y_origin);
+  if (!x || !y) return std::nullopt;
+  const double spreads = x->spread * y->spread;
+  return Moments{static_cast<std::int64_t>(sums.count), *x, *y,
+                 spreads == 0 ? 0 : (sums.xy - sums.x * y->mean) / spreads};
+}
 
 /// A target less a value from its range, which is the form that the sums take.
 struct ShiftedTarget {

@@ -47,8 +47,11 @@ void Tiles<T>::add_tile(const DenseView<T>& x, const ShiftedTarget& target, Mome
   if (!many_gaps_) sum_without_gaps(x, target);
   if (many_gaps_) sum_columns(x, origins_.data(), target.values.data(), true, sums_.data());
   for (std::int64_t col = 0; col < x.cols; ++col) {
-    const std::optional<Moments> quick = Moments::from_sums(sums_[col], origins_[col], target.origin);
-    moments[col].merge(quick ? *quick : Moments::exactly(x.part({0, x.rows}, {col, col + 1}), target.original));
+    if (const std::optional<Moments> quick = Moments::from_sums(sums_[col], origins_[col], target.origin)) {
+      moments[col].merge(*quick);
+    } else {
+      moments[col].merge(Moments::exactly(x.part({0, x.rows}, {col, col + 1}), target.original));
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <sparsewise/array.hpp>
 #include <vector>
 
 #include "learn/dense_view.hpp"
@@ -20,7 +21,7 @@ class Tiles {
   void add_tile(const DenseView<T>& x, const ShiftedTarget& target, Moments* moments);
   void sum_without_gaps(const DenseView<T>& x, const ShiftedTarget& target);
 
-  std::vector<double> origins_;
+  Array<double> origins_;
   std::vector<ShiftedSums> sums_;
   bool many_gaps_ = false;  // Once one tile has, the next ones are taken to.
 };

@@ -15,8 +15,6 @@ namespace {
 
 // With fewer, a sample's neighbours lie far nearer than the mean distance, so much narrower kernels can be the best.
 constexpr std::int64_t many_features = 64;
-// For a compact model only this many groups are tried: all of them would take many times as long as its fit.
-constexpr int compact_groups = 1;
 
 struct Grid {
   std::vector<double> gammas;
@@ -53,7 +51,7 @@ class Search {
         grid_(grid_of(problem)),
         validation_(held_out(problem.all)),
         groups_(groups),
-        tried_(problem.settings.landmarks > 0 ? std::min(groups, compact_groups) : groups),
+        tried_(problem.settings.landmarks > 0 ? 1 : groups),
         team_(team),
         rooms_(team.workers) {
     for (const System& system : problem.systems) {
@@ -153,7 +151,8 @@ class Search {
   Grid grid_;
   Selection validation_;
   int groups_;
-  int tried_;  // The last ones, which have every class however small it is.
+  // For a compact model, trying all groups would take many times as long as the fit. The last one has every class.
+  int tried_;
   Team team_;
   std::vector<Rooms> rooms_;
   std::vector<std::vector<double>> margins_;  // For each system: by grid point, output and held-out sample.
