@@ -1,10 +1,15 @@
-// Pearson's correlation and the LS-SVM.
+// Feature ranking and the LS-SVM.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "bindings.hpp"
+#include "pearson/class_codes.hpp"
 #include "pearson/gpu.hpp"
+#include "pearson/mrmr.hpp"
+#include "pearson/ratio.hpp"
 #include "svm/blas.hpp"
 #include "svm/ls_svm.hpp"
 
@@ -22,12 +27,10 @@ learn::DenseView<T> view_of(const Dense<T>& x) {
 }
 
 nb::tuple to_arrays(std::span<const learn::Correlation> correlations) {
-  Array<double> r;
-  Array<std::int64_t> pairs;
-  for (const learn::Correlation& correlation : correlations) {
-    r.push_back(correlation.r);
-    pairs.push_back(correlation.pairs);
-  }
+  Array<double> r(correlations.size());
+  Array<std::int64_t> pairs(correlations.size());
+  std::ranges::transform(correlations, r.begin(), &learn::Correlation::r);
+  std::ranges::transform(correlations, pairs.begin(), &learn::Correlation::pairs);
   return nb::make_tuple(to_numpy(std::move(r)), to_numpy(std::move(pairs)));
 }
 
@@ -53,6 +56,46 @@ nb::tuple pearson_sparse(nb::handle columns, nb::handle y, int threads) {
       columns, [&](const auto& a) { return without_gil([&] { return learn::pearson(a, target.span(), threads); }); }));
 }
 
+template <Scalar T>
+nb::tuple ratio_dense(const Dense<T>& x, nb::handle y, int threads) {
+  const Vector<const int> labels(y);
+  return to_arrays(without_gil([&] { return learn::correlation_ratio(view_of(x), labels.span(), threads); }));
+}
+
+template <Scalar T>
+nb::tuple ratio_sparse(nb::handle columns, nb::handle y, int threads) {
+  const Vector<const int> labels(y);
+  return to_arrays(with_view<T>(columns, [&](const auto& a) {
+    return without_gil([&] { return learn::correlation_ratio(a, labels.span(), threads); });
+  }));
+}
+
+bool are_class_codes(nb::handle y) {
+  const Vector<const double> target(y);
+  learn::ClassCodes codes;
+  for (const double value : target.span()) {
+    codes.add(value);
+    if (!codes.may_be_codes()) return false;
+  }
+  return codes.are_codes();
+}
+
+// `correlate(column)` gives the r of every column with that one.
+nb::object select_mrmr(nb::handle relevance, std::size_t count, nb::handle correlate) {
+  const auto correlate_with = [&](std::size_t column) {
+    const Vector<const double> found(correlate(column));
+    std::vector<learn::Correlation> all;
+    for (const double r : found.span()) all.push_back({r, 0});
+    return all;
+  };
+  const Vector<const double> values(relevance);
+  Array<std::int64_t> columns;
+  for (const learn::Selected& each : learn::select_mrmr(values.span(), count, correlate_with)) {
+    columns.push_back(static_cast<std::int64_t>(each.column));
+  }
+  return to_numpy(std::move(columns));
+}
+
 // SciPy is loaded already, and its wheels bring their own BLAS, so the system needs none.
 void borrow_blas() {
   svm::blas::borrow([](const std::string& name) {
@@ -74,7 +117,7 @@ nb::object scores(const learn::SvmModel<T>& model, const Dense<T>& x, int thread
   return to_numpy(without_gil([&] {
     const std::vector<double> margins = svm::margins(model, view_of(x), threads);
     const std::size_t count = model.machines.size();
-    if (count == 1) return Array<double>(margins.begin(), margins.end());
+    if (count == 1 && !model.has_probabilities) return Array<double>(margins.begin(), margins.end());
     Array<double> all;
     for (std::size_t row = 0; row < x.shape(0); ++row) {
       const std::vector<double> own = model.scores(std::span(margins).subspan(row * count, count));
@@ -85,12 +128,15 @@ nb::object scores(const learn::SvmModel<T>& model, const Dense<T>& x, int thread
 }
 
 template <Scalar T>
-void bind(nb::module_& module, const char* model_name, const char* sparse_name) {
+void bind(nb::module_& module, const char* model_name, const std::string& type_name) {
   using Model = learn::SvmModel<T>;
   module.def("pearson_dense", pearson_dense<T>, nb::arg().noconvert(), nb::arg(), nb::arg());
-  module.def(sparse_name, pearson_sparse<T>);
+  module.def(("pearson_sparse_" + type_name).c_str(), pearson_sparse<T>);
+  module.def("ratio_dense", ratio_dense<T>, nb::arg().noconvert(), nb::arg(), nb::arg());
+  module.def(("ratio_sparse_" + type_name).c_str(), ratio_sparse<T>);
   module.def("svm_fit", fit<T>, nb::arg().noconvert(), nb::arg(), nb::arg());
   nb::class_<Model>(module, model_name)
+      .def_ro("has_probabilities", &Model::has_probabilities)
       .def("scores", scores<T>, nb::arg().noconvert(), nb::arg())
       .def("parameters",
            [](const Model& model) {
@@ -115,6 +161,9 @@ void bind(nb::module_& module, const char* model_name, const char* sparse_name) 
 void bind_learn(nb::module_& module) {
   using svm::Settings;
   module.def("pearson_on_device", pearson_on_device);
+  module.def("are_class_codes", are_class_codes);
+  module.def("are_too_many_classes", learn::are_too_many_classes);
+  module.def("select_mrmr", select_mrmr);
   module.def("borrow_blas", borrow_blas);
   nb::enum_<learn::KernelType>(module, "KernelType")
       .value("gaussian", learn::KernelType::gaussian)
@@ -128,15 +177,20 @@ void bind_learn(nb::module_& module) {
       .def_rw("regularization", &Settings::regularization)
       .def_rw("search", &Settings::search)
       .def_rw("one_vs_all", &Settings::one_vs_all)
+      .def_rw("bias", &Settings::bias)
+      .def_rw("probability", &Settings::probability)
+      .def_rw("landmarks", &Settings::landmarks)
       .def_rw("groups", &Settings::groups)
+      .def_rw("group_share", &Settings::group_share)
+      .def_rw("low_discrepancy", &Settings::low_discrepancy)
       .def_rw("refine", &Settings::refine)
       .def_rw("memory_limit", &Settings::memory_limit)
       .def_rw("class_weights", &Settings::class_weights)
       .def_rw("seed", &Settings::seed)
       .def_rw("threads", &Settings::threads)
       .def_rw("device", &Settings::device);
-  bind<float>(module, "SvmModelFloat32", "pearson_sparse_float32");
-  bind<double>(module, "SvmModelFloat64", "pearson_sparse_float64");
+  bind<float>(module, "SvmModelFloat32", "float32");
+  bind<double>(module, "SvmModelFloat64", "float64");
 }
 
 }  // namespace sparsewise::python

@@ -8,7 +8,7 @@ from sparsewise._errors import Error, NotApplicable, NotConverged
 from sparsewise._io import read, write
 from sparsewise._multiply import multiply
 from sparsewise._options import kernels
-from sparsewise._pearson import pearson
+from sparsewise._pearson import correlation_ratio, pearson
 from sparsewise._preconditioner import Preconditioner
 from sparsewise._solve import SolveResult, bicgstab, gmres, minres, pcg
 from sparsewise._solver import Solver, solve, solver_methods
@@ -49,6 +49,7 @@ __all__ = [
     "__version__",
     "accelerate",
     "bicgstab",
+    "correlation_ratio",
     "gmres",
     "kernels",
     "minres",

@@ -3,9 +3,10 @@
 import contextlib
 import numbers
 import threading
+import types
 import warnings
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, get_args
 
 import numpy as np
 import scipy.sparse
@@ -15,7 +16,7 @@ from sparsewise import _core
 from sparsewise._arrays import Array
 from sparsewise._errors import Error
 from sparsewise._options import set_fields
-from sparsewise._pearson import as_table, pearson, without_mask
+from sparsewise._pearson import as_table, correlation_ratio, for_sklearn, has_several_classes, pearson, select_mrmr
 from sparsewise._sklearn import (
     BaseEstimator,
     ClassifierMixin,
@@ -68,6 +69,20 @@ def _own_errors() -> Iterator[None]:
         raise Error(str(error)) from None
 
 
+class _WithProbability:
+    """A method that is absent unless `probability` is set, since scikit-learn asks `hasattr` what a model can do."""
+
+    def __init__(self, method: Callable[[Any, Any], Array]) -> None:
+        self._method = method
+
+    def __get__(self, model: Any, _: object = None) -> Callable[..., Array]:
+        if model is None:
+            return self._method
+        if not model.probability:
+            raise AttributeError(f"{self._method.__name__} needs LsSvm(probability=True)")
+        return types.MethodType(self._method, model)
+
+
 class LsSvm(ClassifierMixin, BaseEstimator):
     """The Monte Carlo least-squares SVM. It computes in float32 if `X` has that type, and otherwise in float64.
 
@@ -77,6 +92,11 @@ class LsSvm(ClassifierMixin, BaseEstimator):
     regularization : What is added to the kernel matrix's diagonal. None is 0.1.
     search : Tries a grid, for each pair of classes, for whichever of those two is None.
     groups : The number of random groups. 1 is the exact method; None takes the fewest that fit in `memory_limit`.
+    group_share : If given, each group draws this share of the samples on its own, so that groups may overlap.
+    low_discrepancy : Spreads each group evenly over each class, where chance would leave clumps and holes.
+    landmarks : Makes a compact model, which keeps this many points in place of the samples. It takes no groups.
+    bias : Gives each machine a constant term.
+    probability : Also fits `predict_proba`, by training again without some samples. `predict` then follows it.
     refine : Goes on from the groups' answer to the exact one, by conjugate gradients.
     kernel : "gaussian", exp(-gamma |x - y|^2); "linear", x . y; or "polynomial", (gamma x . y + 1)^degree.
     one_vs_all : Trains a machine for each class, not for each pair.
@@ -89,10 +109,15 @@ class LsSvm(ClassifierMixin, BaseEstimator):
     ----------
     classes_, groups_ : As found in training.
     gamma_, regularization_ : For each machine. Pairs are in the order (0, 1), (0, 2), ..., (1, 2), ...
-    iterations_ : Of the refinement, for the machine that took the most.
+    iterations_ : Of the refinement or the compact fit, for the machine that took the most.
     """
 
     __module__ = "sparsewise"
+
+    # For a pickle from before these parameters.
+    group_share: float | None = None
+    landmarks: int | None = None
+    low_discrepancy = bias = probability = False
 
     def __init__(
         self,
@@ -101,7 +126,12 @@ class LsSvm(ClassifierMixin, BaseEstimator):
         regularization: float | None = None,
         search: bool = False,
         groups: int | None = None,
+        group_share: float | None = None,
+        low_discrepancy: bool = False,
         refine: bool = False,
+        landmarks: int | None = None,
+        bias: bool = False,
+        probability: bool = False,
         kernel: Literal["gaussian", "linear", "polynomial"] = "gaussian",
         degree: int = 3,
         one_vs_all: bool = False,
@@ -115,7 +145,12 @@ class LsSvm(ClassifierMixin, BaseEstimator):
         self.regularization = regularization
         self.search = search
         self.groups = groups
+        self.group_share = group_share
+        self.low_discrepancy = low_discrepancy
         self.refine = refine
+        self.landmarks = landmarks
+        self.bias = bias
+        self.probability = probability
         self.kernel = kernel
         self.degree = degree
         self.one_vs_all = one_vs_all
@@ -128,7 +163,7 @@ class LsSvm(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> "LsSvm":
         settings = self._settings()
         with _own_errors():
-            X, y = validate_data(self, without_mask(X), _known_classes(y), **_CHECKS)
+            X, y = validate_data(self, for_sklearn(X), _known_classes(y), **_CHECKS)
             check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
@@ -140,20 +175,31 @@ class LsSvm(ClassifierMixin, BaseEstimator):
         self.classes_ = classes
         self.gamma_, self.regularization_ = self._model.parameters().reshape(-1, 2).T
         if not converged:
-            advice = "the refinement did not converge; use fewer groups or a larger regularization"
+            remedy = "float64" if self.landmarks else "fewer groups"
+            advice = f"the iterations did not converge; use {remedy} or a larger regularization"
             warnings.warn(advice, RuntimeWarning, stacklevel=2)
         return self
 
     def decision_function(self, X: Any) -> Array:
         """With two classes, the margin, which is positive for `classes_[1]`. With more, a score for each class: its
-        margin against the rest, or its votes plus less than half for the size of its margins."""
+        margin against the rest, or its votes plus less than half for the size of its margins. With probabilities,
+        these are the log odds and the log probabilities instead."""
+        scores = self._scores(X)
+        if len(self.classes_) > 2:
+            return scores.reshape(-1, len(self.classes_))
+        return scores[1::2] - scores[::2] if self._model.has_probabilities else -scores
+
+    @_WithProbability
+    def predict_proba(self, X: Any) -> Array:
+        """For each row, the probability of each of `classes_`."""
+        return np.asarray(np.exp(self.predict_log_proba(X)))
+
+    @_WithProbability
+    def predict_log_proba(self, X: Any) -> Array:
         check_is_fitted(self)
-        with _own_errors():
-            X = validate_data(self, without_mask(X), reset=False, **_CHECKS)
-        dtype = np.float32 if isinstance(self._model, _core.SvmModelFloat32) else np.float64
-        with _serial_blas:
-            scores = self._model.scores(_as_dense(X).astype(dtype, copy=False), self._settings().threads)
-        return -scores if len(self.classes_) == 2 else scores.reshape(-1, len(self.classes_))
+        if not self._model.has_probabilities:
+            raise Error("this LsSvm was fitted without probability=True; fit it again")
+        return self._scores(X).reshape(-1, len(self.classes_))
 
     def predict(self, X: Any) -> Array:
         scores = self.decision_function(X)
@@ -169,6 +215,14 @@ class LsSvm(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.sparse = True
         return tags
+
+    def _scores(self, X: Any) -> Array:
+        check_is_fitted(self)
+        with _own_errors():
+            X = validate_data(self, for_sklearn(X), reset=False, **_CHECKS)
+        dtype = np.float32 if isinstance(self._model, _core.SvmModelFloat32) else np.float64
+        with _serial_blas:
+            return self._model.scores(_as_dense(X).astype(dtype, copy=False), self._settings().threads)
 
     def _settings(self) -> _core.SvmSettings:
         names = [name for name in vars(_core.SvmSettings) if not name.startswith("_") and name != "class_weights"]
@@ -202,6 +256,9 @@ def _as_dense(X: Any) -> Array:
     return as_table(X.toarray() if scipy.sparse.issparse(X) else X)
 
 
+Measure = Literal["auto", "pearson", "correlation_ratio"]
+
+
 class PearsonSelector(SelectorMixin, BaseEstimator):
     """Keeps the columns that correlate most with the target, by absolute value.
 
@@ -209,41 +266,69 @@ class PearsonSelector(SelectorMixin, BaseEstimator):
     ----------
     k : The most columns to keep.
     threshold : The least absolute correlation of a column that is kept.
+    measure : "pearson", "correlation_ratio", or "auto", which takes the ratio for three classes or more: text, pandas'
+        categories, or whole numbers that look like codes. Give "pearson" for a count or a rating.
+    mrmr : Chooses the `k` columns in turn, each for its correlation less its mean absolute r with those before it.
 
     A column whose correlation is undefined is never kept. Missing values are allowed, as in `pearson`.
 
     Attributes
     ----------
+    measure_ : The measure that was used.
     correlations_, counts_ : For each column, its coefficient and the rows behind it.
-    ranking_ : The columns' indices, the strongest first and the undefined last.
+    ranking_ : The columns' indices, the best first and the undefined last.
     """
 
     __module__ = "sparsewise"
 
-    def __init__(self, k: int | None = None, *, threshold: float | None = None) -> None:
+    # For a pickle from before these parameters.
+    measure: Measure = "auto"
+    mrmr = False
+
+    def __init__(
+        self, k: int | None = None, *, threshold: float | None = None, measure: Measure = "auto", mrmr: bool = False
+    ) -> None:
         self.k = k
         self.threshold = threshold
+        self.measure = measure
+        self.mrmr = mrmr
 
     def fit(self, X: Any, y: Any) -> "PearsonSelector":
+        self._check_parameters()
+        if y is None:
+            raise Error("PearsonSelector requires y to be passed, but the target y is None")
+        with _own_errors():
+            X = validate_data(self, for_sklearn(X), **_CHECKS)
+        by_class = has_several_classes(y) if self.measure == "auto" else self.measure == "correlation_ratio"
+        self.measure_ = "correlation_ratio" if by_class else "pearson"
+        self.correlations_, self.counts_ = (correlation_ratio if by_class else pearson)(X, y, return_counts=True)
+        ranking = np.argsort(-np.abs(self.correlations_), kind="stable")
+        if self.mrmr and self.k:
+            chosen = select_mrmr(X, np.where(self._reaches_threshold(), self.correlations_, np.nan), self.k)
+            ranking = np.concatenate([chosen, ranking[~np.isin(ranking, chosen)]])
+        self.ranking_ = ranking
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return super().transform(for_sklearn(X))
+
+    def _check_parameters(self) -> None:
         if self.k is not None and not (isinstance(self.k, numbers.Integral) and self.k >= 0):
             raise Error(f"k must be a whole number from 0, not {self.k!r}")
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise Error(f"threshold must be between 0 and 1, not {self.threshold!r}")
-        if y is None:
-            raise Error("PearsonSelector requires y to be passed, but the target y is None")
-        with _own_errors():
-            X = validate_data(self, without_mask(X), **_CHECKS)
-        self.correlations_, self.counts_ = pearson(X, y, return_counts=True)
-        self.ranking_ = np.argsort(-np.abs(self.correlations_), kind="stable")
-        return self
+        if self.measure not in get_args(Measure):
+            raise Error(f"measure cannot be {self.measure!r}; use one of {', '.join(get_args(Measure))}")
+        if self.mrmr and self.k is None:
+            raise Error("mrmr needs k, the number of columns to choose")
 
-    def transform(self, X: Any) -> Any:
-        return super().transform(without_mask(X))
+    def _reaches_threshold(self) -> Array:
+        rounding = 1e-12  # A perfect correlation may come out a little under 1.
+        return np.asarray(np.abs(self.correlations_) >= (self.threshold or 0) - rounding)
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)
-        rounding = 1e-12  # A perfect correlation may come out a little under 1.
-        mask: Array = np.abs(self.correlations_) >= (self.threshold or 0) - rounding
+        mask = self._reaches_threshold()
         if self.k is not None:
             mask[self.ranking_[self.k :]] = False
         return mask

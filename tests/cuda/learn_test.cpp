@@ -56,14 +56,17 @@ TEST(GpuSvm, EachKernelAndSchemeGivesTheCpusWeights) {
     learn::svm::Settings settings{.kernel = kernel,
                                   .regularization = 1,
                                   .one_vs_all = kernel == KernelType::linear,
+                                  .bias = kernel == KernelType::gaussian,
                                   .groups = 2,
                                   .class_weights = {1, 2, 0.5}};
+    if (kernel == KernelType::polynomial) settings.group_share = 0.7;
     const auto expected = learn::svm::fit(clouds.view(), clouds.labels, settings).model.machines;
     settings.device = Device::cuda;
     const auto found = learn::svm::fit(clouds.view(), clouds.labels, settings).model.machines;
     ASSERT_EQ(found.size(), expected.size());
     for (std::size_t k = 0; k < found.size(); ++k) {
       EXPECT_THAT(found[k].weights, testing::Pointwise(testing::FloatNear(1e-3F), expected[k].weights));
+      EXPECT_NEAR(found[k].bias, expected[k].bias, 1e-3);
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <sparsewise/error.hpp>
 
+#include "pearson/ratio.hpp"
 #include "support/instruction_sets.hpp"
 #include "tables.hpp"
 
@@ -57,6 +58,26 @@ TEST(Pearson, GivesTheSameInBatchesOfAnySize) {
       stream.add(table.view().part(rows, {0, 24}), std::span(table.target).subspan(row, rows.size()));
     }
     table.expect(stream.correlations());
+  }
+}
+
+TEST(CorrelationRatio, IsTheSizeOfPearsonsRForTwoClasses) {
+  const AwkwardTable<double> table(301, 24, false);
+  std::vector<int> labels;
+  std::vector<double> target;
+  for (int row = 0; row < 301; ++row) {
+    labels.push_back(row % 7 == 3 ? -1 : 2 * (row % 3 == 1));
+    target.push_back(labels.back() < 0 ? std::nan("") : labels.back());
+  }
+  const std::vector<Correlation> expected = pearson(table.view(), target);
+  RatioStream stream(24);
+  for (int row = 0; row < 301; row += 7) stream.add(table.view().part({row, row + 7}, {0, 24}), {&labels[row], 7});
+  for (const std::vector<Correlation>& found : {correlation_ratio(table.view(), labels), stream.correlations()}) {
+    for (std::size_t col = 0; col < expected.size(); ++col) {
+      EXPECT_EQ(found[col].pairs, expected[col].pairs);
+      const double r = std::abs(expected[col].r);
+      EXPECT_TRUE(std::isnan(r) ? std::isnan(found[col].r) : std::abs(found[col].r - r) < 1e-10) << "column " << col;
+    }
   }
 }
 

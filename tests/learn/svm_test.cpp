@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <omp.h>
 
+#include <cmath>
 #include <filesystem>
 #include <sparsewise/error.hpp>
 
@@ -84,22 +85,81 @@ TEST(LsSvm, SharesOneLargeSystemAmongThreads) {
   EXPECT_LT(residual(fit(clouds.view(), clouds.labels, {.groups = 2, .refine = true, .threads = 3}).model, 1), 1e-8);
 }
 
+// The largest entry of the gradient of a compact model's loss, for each sample: K^T (K w + b - y) + regularization L w.
+template <class T>
+double compact_gradient(const SvmModel<T>& model, const Clouds<T>& clouds) {
+  const std::int64_t features = clouds.features;
+  double worst = 0;
+  for (const auto& machine : model.machines) {
+    SvmModel<T> whole = model;
+    whole.machines = {machine};
+    SvmModel<T> units = model;  // Its margins are the kernel values of the machine's landmarks.
+    units.machines.assign(machine.weights.size(), {machine.first, machine.second, machine.gamma});
+    std::vector<double> gradient;
+    for (int label = 0; label < model.classes(); ++label) {
+      if (machine.second != model.rest && label != machine.first && label != machine.second) continue;
+      for (std::int64_t row = model.rows_of(label).begin; row < model.rows_of(label).end; ++row) {
+        units.machines[gradient.size()].weights.resize(machine.weights.size());
+        units.machines[gradient.size()].weights[gradient.size()] = 1;
+        std::vector<double> point(model.centre.begin(), model.centre.end());
+        for (std::int64_t col = 0; col < features; ++col) point[col] += model.samples[row * features + col];
+        gradient.push_back(machine.regularization * (whole.margins(point)[0] - machine.bias));
+      }
+    }
+    double by_bias = 0;
+    for (std::int64_t row = 0; row < std::ssize(clouds.labels); ++row) {
+      const int label = clouds.labels[row];
+      if (machine.second != model.rest && label != machine.first && label != machine.second) continue;
+      const double error = whole.margins(clouds.row(row))[0] - (label == machine.first ? 1 : -1);
+      const std::vector<double> values = units.margins(clouds.row(row));
+      for (std::size_t k = 0; k < values.size(); ++k) gradient[k] += error * values[k];
+      by_bias += error;
+    }
+    gradient.push_back(by_bias);
+    for (const double each : gradient) worst = std::max(worst, std::abs(each) / std::ssize(clouds.labels));
+  }
+  return worst;
+}
+
+TEST(LsSvm, ACompactModelMinimisesItsLoss) {
+  const Clouds<float> clouds(1400, 3);
+  for (const KernelType kernel : {KernelType::gaussian, KernelType::linear, KernelType::polynomial}) {
+    for (const bool one_vs_all : {false, true}) {
+      const Fit<float> compact = fit(clouds.view(), clouds.labels,
+                                     {.kernel = kernel,
+                                      .regularization = 20,
+                                      .one_vs_all = one_vs_all,
+                                      .bias = true,
+                                      .landmarks = 20,
+                                      .threads = 3});
+      EXPECT_TRUE(compact.converged);
+      EXPECT_EQ(std::ssize(compact.model.samples), 20 * clouds.features);
+      EXPECT_LT(compact_gradient(compact.model, clouds), 2e-3);
+    }
+  }
+}
+
 TEST(LsSvm, NeverPredictsAClassWithoutSamples) {
   Clouds<double> clouds(40, 2);
   for (int& label : clouds.labels) label = 2 * label + 1;
   const SvmModel<double> model = fit(clouds.view(), clouds.labels, {.search = true}).model;
   EXPECT_EQ(model.predict(std::vector{1.3, 0.5, 0.5, 0.5, 0.5}), 1);
   EXPECT_EQ(model.predict(std::vector{0.5, 1.3, 0.5, 0.5, 0.5}), 3);
+  const SvmModel<double> compact = fit(clouds.view(), clouds.labels, {.probability = true, .landmarks = 2}).model;
+  const std::vector<double> scores = compact.scores(compact.margins(clouds.row(0)));
+  EXPECT_NEAR(std::exp(scores[1]) + std::exp(scores[3]), 1, 1e-12);
   EXPECT_EQ(fit(clouds.view(), std::vector(40, 2), {.search = true}).model.predict(clouds.row(0)), 2);
 }
 
-TEST(LsSvm, ModelsReadBackAndDamageIsRefusedOrHarmless) {
+void check_stored_form(const Settings& settings, int version) {
   const Clouds<float> clouds(12, 3);
-  const SvmModel<float> model = fit(clouds.view(), clouds.labels).model;
+  const SvmModel<float> model = fit(clouds.view(), clouds.labels, settings).model;
   std::string bytes;
   model.write(bytes);
+  EXPECT_EQ(bytes[0], version);
   std::string_view whole = bytes;
-  EXPECT_EQ(SvmModel<float>::read(whole).margins(clouds.row(0)), model.margins(clouds.row(0)));
+  const SvmModel<float> read = SvmModel<float>::read(whole);
+  EXPECT_EQ(read.scores(read.margins(clouds.row(0))), model.scores(model.margins(clouds.row(0))));
   EXPECT_TRUE(whole.empty());
   for (std::size_t place = 0; place < bytes.size(); ++place) {
     std::string_view cut = std::string_view(bytes).substr(0, place);
@@ -113,6 +173,12 @@ TEST(LsSvm, ModelsReadBackAndDamageIsRefusedOrHarmless) {
       EXPECT_TRUE(error.code() == ErrorCode::invalid_file || error.code() == ErrorCode::unsupported) << error.what();
     }
   }
+}
+
+TEST(LsSvm, ModelsReadBackAndDamageIsRefusedOrHarmless) {
+  check_stored_form({}, 1);
+  check_stored_form({.landmarks = 5}, 1);
+  check_stored_form({.bias = true, .probability = true}, 2);
 }
 
 // The suite runs again with an OpenBLAS that is built on OpenMP.

@@ -187,7 +187,6 @@ def test_rank_takes_a_text_target_and_true_and_false_from_a_pipe(cli):
     [
         ("a,b\n1,2\n", 'no header line with a column called "y"; line 1 has a, b'),
         ("a,y\n1,2\n1,2,3\n", "line 3: 3 cells"),
-        ("a,y\n1,p\n2,q\n3,r\n", "line 4: a text target must have two classes"),
         ("a,y\n1,2\n2,2\n", "does not vary"),
         ('a,y\n1,2\n"2,3\n4,5\n', "line 3: a cell never ends"),
         ("a;y\n1.200;1\n900;2\n", "thousands"),

@@ -23,6 +23,21 @@ def test_a_stored_classifier_knows_its_samples(cli):
     assert json.loads(cli("svm", "evaluate", *arguments).stdout)["accuracy"] == 1
 
 
+def test_a_stored_classifier_with_a_bias_gives_its_probabilities(cli):
+    arguments = STORED / "classifier" / "version2.svm", STORED / "samples" / "table.csv", "--json"
+    found = [each["probabilities"] for each in json.loads(cli("svm", "predict", *arguments).stdout)["predictions"]]
+    known = json.loads((STORED / "classifier" / "version2.json").read_text())
+    assert found == [pytest.approx(each, rel=1e-9) for each in known]
+
+
+@pytest.mark.parametrize("name", ["svm", "selector"])
+def test_a_stored_estimator_can_be_cloned_and_fitted_again(name):
+    loaded = pickle.loads((STORED / "pickle" / f"{name}.pickle").read_bytes())
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    assert type(loaded)(**loaded.get_params()).get_params() == loaded.fit(X, X[:, 0] > 0).get_params()
+    assert loaded.n_features_in_ == 4
+
+
 @pytest.mark.parametrize("name", sorted(file.stem for file in (STORED / "pickle").glob("*.pickle")))
 def test_a_stored_pickle_gives_what_it_gave_then(name):
     loaded = pickle.loads((STORED / "pickle" / f"{name}.pickle").read_bytes())
