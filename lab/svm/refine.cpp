@@ -2,7 +2,7 @@
 //
 // The first group is eliminated exactly: with A_00 = R^T R and Q_g = R^-T A_0g, the others are left with the Schur
 // complement S_gh = A_gh - Q_g^T Q_h. A random group spans the kernel's large eigenvalues, so what S has between groups
-// is small, and its diagonal blocks precondition it well. Those of A itself take five to ten times the iterations.
+// is small, and its diagonal blocks precondition it well. Those of A itself take several times the iterations.
 // Only R, Q and the factors of S_gg must be kept.
 #include <algorithm>
 #include <cmath>
