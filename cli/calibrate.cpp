@@ -74,7 +74,7 @@ std::vector<std::string> generated_sources(const std::string& operation) {
 
 // The name of an operation's table and model.
 std::string model_name(const std::string& operation, bool complex) {
-  return complex ? "complex_" + operation : operation;
+  return complex && operation != block_product ? "complex_" + operation : operation;
 }
 
 std::vector<std::string> modelled_operations(bool complex = false) {

@@ -37,6 +37,8 @@ class Measure : public Command {
               .help = "Of the values",
               .choices = {"double", "float", "both"}},
              values_argument(form_),
+             settings_.blocks.columns_argument("0 draws a width for each matrix, as is done with the order"),
+             settings_.blocks.order_argument(),
              {.names = "--turns", .target = &settings_.turns, .help = "For each kernel; its best counts", .least = 1},
              {.names = "--time-limit",
               .target = &settings_.time_limit,

@@ -88,9 +88,10 @@ class Surveyor {
     const Job job(operation_, {&task.entry.source, 1}, task.values, settings_.options);
     const bool is_complex =
         std::visit([]<class T, class I>(const CsrView<T, I>&) { return ComplexScalar<T>; }, job.first_matrix());
-    if (is_complex && !settings_.complex) {
+    if (is_complex && !settings_.complex && operation_.name != block_product) {
       throw Error(ErrorCode::unsupported, "complex values have a table of their own, which --values complex makes");
     }
+    settings_.blocks.draw_for(job, task.name());
     bool is_first = true;
     planner::TimingTable table = planner::measure_row(
         job.problem(), settings_.options,
@@ -165,7 +166,7 @@ class Surveyor {
 }  // namespace
 
 std::string Task::name() const {
-  return concat(entry.name, values.form == "complex" ? io::no_phases_suffix : "",
+  return concat(entry.name, suffix, values.form == "complex" ? io::no_phases_suffix : "",
                 values.single_precision ? io::float_suffix : "");
 }
 
@@ -179,7 +180,11 @@ std::vector<Task> tasks_of(const std::vector<io::CorpusEntry>& corpus, const std
   return tasks;
 }
 
-Survey survey(const std::vector<Task>& tasks, const SurveySettings& settings) {
+Survey survey(std::vector<Task> tasks, const SurveySettings& settings) {
+  settings.blocks.check(settings.operation);
+  if (settings.operation == block_product) {
+    for (Task& task : tasks) task.suffix = settings.blocks.suffix() + (task.values.makes_complex() ? " (complex)" : "");
+  }
   planner::checked_threads(settings.options);
   return Surveyor(tasks, settings).run();
 }

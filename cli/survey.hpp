@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "blocks.hpp"
 #include "job.hpp"
 #include "tables/corpus.hpp"
 #include "train/timing_table.hpp"
@@ -19,6 +20,7 @@ constexpr std::string_view busy_suffix = " (busy machine)";
 struct Task {
   io::CorpusEntry entry;
   ValueChoice values{};
+  std::string suffix{};  ///< For its name, where one table holds a matrix in several ways.
 
   [[nodiscard]] std::string name() const;
 };
@@ -29,7 +31,8 @@ std::vector<Task> tasks_of(const std::vector<io::CorpusEntry>& corpus, const std
 
 struct SurveySettings {
   std::string operation = "spmv";
-  bool complex = false;  ///< A table is for real values or for complex ones.
+  bool complex = false;  ///< A table is for real values or for complex ones, but that of block products for both.
+  BlockChoice blocks{};
   Options options{};
   std::string table = "timings.csv";
   std::vector<std::string> kernels{};  ///< Empty for all.
@@ -54,6 +57,6 @@ struct Survey {
 };
 
 /// Measures the tasks that the table lacks, in their order, and reports each fault on standard error as it comes.
-Survey survey(const std::vector<Task>& tasks, const SurveySettings& settings);
+Survey survey(std::vector<Task> tasks, const SurveySettings& settings);
 
 }  // namespace sparsewise::cli

@@ -1,6 +1,7 @@
 #include <sstream>
 
 #include "base/text.hpp"
+#include "blocks.hpp"
 #include "command.hpp"
 #include "job.hpp"
 #include "plan/measure.hpp"
@@ -49,6 +50,8 @@ class Tune : public Command {
             option_argument("device", options_),
             {.names = "--precision", .target = &precision_, .help = "Of the values", .choices = {"double", "float"}},
             values_argument(form_),
+            blocks_.columns_argument("0 takes eight"),
+            blocks_.order_argument(),
             option_argument("model", options_),
             option_argument("saved_choices", options_),
             option_argument("memory_limit", options_),
@@ -56,8 +59,10 @@ class Tune : public Command {
   }
 
   Output run() override {
+    blocks_.check(operation_);
     require_device(options_.device);
     const Job job(find_operation(operation_, options_.device), files_, {precision_ == "float", form_}, options_);
+    blocks_.apply_to(job);
     planner::Choice choice = planner::choose(job.problem(), options_, job.planning());
     const planner::Gain gain = planner::measure_gain(job.problem(), *choice.plan, options_);
     // Both times are known now, so the estimate gives way to them.
@@ -92,6 +97,7 @@ class Tune : public Command {
   std::string operation_ = "spmv";
   std::string precision_ = "double";
   std::string form_ = "stored";
+  BlockChoice blocks_;
   Options options_;
 };
 

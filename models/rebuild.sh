@@ -21,6 +21,8 @@ if (($#)); then
   "$sparsewise" measure --op "${operation#complex_}" --restart --output "$models/$operation.csv" "$@" "${measuring[@]}"
   # Values with no imaginary parts, and those that repeat, have forms of their own.
   [[ $operation != complex_spmv ]] || "$sparsewise" measure --values complex --output "$models/$operation.csv" "$@" "$generated"
+  # One model of block products serves real and complex values.
+  [[ $operation != spmm ]] || "$sparsewise" measure --op spmm --values phases --output "$models/spmm.csv" "$@" "${measuring[@]}"
 fi
 features=() # A table may hold features that are too dear for planning; OPERATION.features lists the others.
 [[ ! -f $models/$operation.features ]] || read -ra features <<<"--features $(<"$models/$operation.features")"

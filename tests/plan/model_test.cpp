@@ -95,10 +95,10 @@ TEST(Model, ACountThatNoIntegerHoldsIsRefused) {
 }
 
 TEST(Model, EachBuiltInOneIsSmallAndForItsOperation) {
-  for (const BuiltInModel* built_in : {&models::spmv, &models::trsv, &models::spgemm}) {
+  for (const BuiltInModel* built_in : {&models::spmv, &models::spmm, &models::trsv, &models::spgemm}) {
     EXPECT_LT(built_in->bytes.size(), 1000000);
     EXPECT_EQ(load_model(built_in->operation, "", built_in)->operation, built_in->operation);
-    EXPECT_EQ(load_model("spmm", "", built_in), nullptr);
+    EXPECT_EQ(load_model("solve", "", built_in), nullptr);
   }
 }
 

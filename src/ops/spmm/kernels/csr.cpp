@@ -16,7 +16,7 @@ namespace {
 template <class T>
 constexpr int widest = std::min(lanes_for_sums<T>(8), widest_strip);
 
-template <class Sums, class T>
+template <class Sums, bool Far, class T>
 HWY_NOINLINE void multiply_rows(const Matrix<T> a, Range window, const Strip<RealOf<T>> strip) {
   // One sum would wait for its own additions.
   constexpr int chains = std::max(1, 4 / Sums::vectors);
@@ -24,7 +24,7 @@ HWY_NOINLINE void multiply_rows(const Matrix<T> a, Range window, const Strip<Rea
   constexpr std::int64_t entries_ahead = std::max(4, 32 / Sums::lines);
   const std::int64_t last = a.nnz() - 1;
   const auto add = [&](Sums& sums, std::int64_t entry) HWY_ATTR {
-    if (Sums::fetches(strip)) Sums::fetch(strip, a.col_idx[std::min(entry + entries_ahead, last)]);
+    if constexpr (Far) Sums::fetch(strip, a.col_idx[std::min(entry + entries_ahead, last)]);
     sums.add_product(a.values[entry], Sums::load(strip, a.col_idx[entry]));
   };
   std::int64_t entry = a.row_ptr[window.begin];
@@ -58,7 +58,10 @@ class PlainCsr final : public WindowPlan<T> {
  private:
   void multiply(int /*part*/, Range window, const Strip<RealOf<T>>& strip) const override {
     const Matrix<T> a{a_, values_.data()};
-    with_sums<T, widest<T>>(strip.width, [&]<class Sums>() HWY_ATTR { multiply_rows<Sums>(a, window, strip); });
+    with_sums<T, widest<T>>(strip.width, [&]<class Sums>() HWY_ATTR {
+      Sums::fetches(strip) ? multiply_rows<Sums, (Sums::bytes >= cache_line)>(a, window, strip)
+                           : multiply_rows<Sums, false>(a, window, strip);
+    });
   }
 
   Pattern a_;
