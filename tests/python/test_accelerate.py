@@ -238,8 +238,8 @@ def test_products_that_underflow_are_dropped():
 
 
 def test_a_product_large_enough_for_threads():
-    a = sparse(shape=(1500, 700))
-    a = sp.csr_array(sp.block_diag([a[:, :60]] * 6)[:2500])
+    a = sparse(shape=(1200, 60))
+    a = sp.csr_array(sp.block_diag([a, a]))[:2000]
     assert_as_scipy(lambda: a @ a.T)
     assert_as_scipy(lambda: a.T @ a)
 
