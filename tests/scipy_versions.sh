@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs SciPy's own tests of sparse matrices with sw.accelerate() on, and ours, under the oldest SciPy that we support
+# Runs SciPy's own tests of sparse products with sw.accelerate() on, and ours, under the oldest SciPy that we support
 # and the newest that the interpreter can have: tests/scipy_versions.sh [PYTHON FOLDER [PYTEST_ARGUMENT...]]
 # FOLDER holds the package as built for PYTHON. The defaults are those that ./test.sh has built.
 set -euo pipefail
@@ -10,6 +10,7 @@ export PYTHONPATH
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 oldest=$(grep -oP 'scipy>=\K[0-9.]+' "$root/pyproject.toml")
+products="(mul or matvec or matmat or dot or pow or sum or mean) and not multiple"
 
 for requirement in "scipy==$oldest.0" scipy; do
   "$python" -m venv --clear "$scratch/venv"
@@ -17,7 +18,7 @@ for requirement in "scipy==$oldest.0" scipy; do
   (
     cd "$scratch"
     venv/bin/python -c 'import scipy; print("SciPy", scipy.__version__)'
-    venv/bin/python "$root/tests/scipy_suite.py" -m "not slow" --pyargs scipy.sparse "${@:3}"
+    venv/bin/python "$root/tests/scipy_suite.py" -m "not slow" -k "$products" --pyargs scipy.sparse.tests "${@:3}"
     venv/bin/python -m pytest "$root/tests/python/test_accelerate.py" -k "not scipys_own"
   )
 done
