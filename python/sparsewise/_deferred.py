@@ -7,8 +7,6 @@ plain kernel, and is replaced once that has cost about as much as packing would 
 from collections.abc import Callable, Hashable
 from typing import Any
 
-import scipy.sparse
-
 from sparsewise import _core
 from sparsewise._arrays import Array, Csr
 from sparsewise._errors import Error
@@ -43,7 +41,6 @@ class Deferral:
         self._kept, self._key, self._make, self._options = kept, key, make, options
         self._calls = self._products = 0
         self._planned_calls = 0
-        self._stand_in: tuple[Csr, Any] | None = None
 
     @property
     def is_early(self) -> bool:
@@ -67,18 +64,14 @@ class Deferral:
         """Plans now, as for the default number of calls."""
         self._plan_for(_DEFAULT_CALLS)
 
-    def multiply_transposed(self, x: Array) -> Array:
-        """SciPy's product, which needs no transposed copy of the matrix. That must have been checked."""
-        csr, stand_in = self._kept.lend(), self._stand_in
-        if stand_in is None or stand_in[0] is not csr:
-            columns = scipy.sparse.csc_array((csr.values, csr.col_idx, csr.row_ptr), shape=(csr.cols, csr.rows))
-            stand_in = self._stand_in = csr, columns
-        product: Array = stand_in[1] @ x
-        return product
+    def multiply_transposed(self, x: Array) -> Any:
+        """With no plan, and so no transposed copy of the matrix. `x` must have the matrix's type and fit it."""
+        csr = self._kept.lend()
+        return _core.try_multiply(csr.row_ptr, csr.col_idx, csr.values, csr.rows, csr.cols, True, x, 0)
 
     def _plan_for(self, calls: int) -> None:
         # Set first, so that other threads go on with the plan that they have.
-        self._planned_calls, self._stand_in = max(self._planned_calls, calls), None
+        self._planned_calls = max(self._planned_calls, calls)
         self._kept.plan_again(self._key, self._make, {**self._options, "expected_calls": calls})
 
     def _plan_if_possible(self, calls: int) -> None:

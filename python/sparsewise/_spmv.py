@@ -48,7 +48,7 @@ class Spmv(Planned):
             self._is_built = False
 
     def _can_stand_in(self, deferral: Deferral, x: Any, dimensions: int) -> bool:
-        """Whether SciPy takes this product, for a transpose that is not built yet. If not, it is built."""
+        """Whether this product goes without a plan, for a transpose that is not built yet. If not, it is built."""
         fits = type(x) is np.ndarray and x.ndim == dimensions and x.dtype == self.dtype and len(x) == self.shape[1]
         if fits and deferral.is_early:
             return True
