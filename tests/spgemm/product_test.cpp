@@ -77,6 +77,17 @@ TEST(Spgemm, ComplexFactorsAreConjugatedOnlyOnRequest) {
               HasSubstr("complex"));
 }
 
+TEST(Spgemm, ComplexValuesHaveAModelOfTheirOwnAndAreTimedAgainstTheReference) {
+  using Complex = std::complex<float>;
+  const auto a = convert<Complex, int>(generate("fem:rows=600,unknowns=3"));
+  const Report predicted = Spgemm<Complex>(a.view(), a.view(), {.effort = Effort::predict}).report();
+  EXPECT_THAT(predicted.reason, HasSubstr("the model predicts"));
+  EXPECT_THAT(predicted.kernel, testing::AnyOf("bundle", "dense"));
+  const Csr<Complex> b = matrix_of<Complex, int>(random_shape(60, 60, 9, 1));
+  const Spgemm<Complex> timed(b.view(), b.view(), {.effort = Effort::exhaustive, .threads = 1});
+  EXPECT_TRUE(same(timed.result(), plain_product(b, b)));
+}
+
 TEST(Spgemm, MaskCountsTheTrianglesOfACompleteGraph) {
   Matrix32 lower = matrix(shape_where(30, 30, [](int row, int col) { return col < row; }));
   std::ranges::fill(lower.values, 1);

@@ -1,6 +1,7 @@
 // Refusals, features and the planner's choice.
 #include <gmock/gmock.h>
 
+#include <filesystem>
 #include <sparsewise/sparsewise.hpp>
 
 #include "features/levels.hpp"
@@ -8,6 +9,7 @@
 #include "generate/generate.hpp"
 #include "matrix/convert.hpp"
 #include "ops/trsv/packed/schedule.hpp"
+#include "support/scratch_file.hpp"
 #include "trsv/shapes.hpp"
 
 namespace sparsewise::test {
@@ -152,6 +154,33 @@ TEST(TrsvPlanning, TheChoiceChangesWithTheExpectedCalls) {
     EXPECT_EQ(choice(10), "plain");
     EXPECT_THAT(choice(1000), testing::AnyOf("blocks", "panels"));
   }
+}
+
+TEST(TrsvPlanning, ComplexValuesHaveAModelOfTheirOwn) {
+  using Complex = std::complex<double>;
+  const auto a = convert<Complex, int>(generate("fem:rows=12000"));
+  const auto report = [&](std::int64_t calls) {
+    const Options options{.expected_calls = calls, .effort = Effort::predict, .threads = 1};
+    return Trsv<Complex>(a.view(), Triangle::lower, Diagonal::stored, options).report();
+  };
+  EXPECT_EQ(report(1).kernel, "plain");
+  EXPECT_THAT(report(1000).kernel, testing::AnyOf("blocks", "panels"));
+  EXPECT_THAT(report(1000).reason, HasSubstr("the model predicts"));
+}
+
+// The two types have one size.
+TEST(TrsvPlanning, AChoiceSavedForDoubleIsNotTakenForComplexFloat) {
+  const ScratchFile file;
+  const Options saving{.effort = Effort::exhaustive, .threads = 1, .saved_choices = file.path() + "-choices"};
+  const auto reason = [&]<class T>(T /*type*/) {
+    const auto a = convert<T, int>(generate("stencil2d:rows=100"));
+    return Trsv<T>(a.view(), Triangle::lower, Diagonal::stored, saving).report().reason;
+  };
+  for (const char* expected : {"every kernel was timed", "the saved choice"}) {
+    EXPECT_THAT(reason(double{}), HasSubstr(expected));
+    EXPECT_THAT(reason(std::complex<float>{}), HasSubstr(expected));
+  }
+  std::filesystem::remove_all(saving.saved_choices);
 }
 
 // An analysis that was quadratic in the levels, or recursive, would never end here.
