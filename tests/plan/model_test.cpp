@@ -95,7 +95,8 @@ TEST(Model, ACountThatNoIntegerHoldsIsRefused) {
 }
 
 TEST(Model, EachBuiltInOneIsSmallAndForItsOperation) {
-  for (const BuiltInModel* built_in : {&models::spmv, &models::spmm, &models::trsv, &models::spgemm}) {
+  for (const BuiltInModel* built_in :
+       {&models::spmv, &models::spmm, &models::trsv, &models::spgemm, &models::complex_trsv, &models::complex_spgemm}) {
     EXPECT_LT(built_in->bytes.size(), 1000000);
     EXPECT_EQ(load_model(built_in->operation, "", built_in)->operation, built_in->operation);
     EXPECT_EQ(load_model("solve", "", built_in), nullptr);
