@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the tests need, builds, and runs them all: C++, an installed copy, and the package that pip builds.
-# SPARSEWISE_WERROR=ON makes compiler warnings errors.
+# SPARSEWISE_WERROR=ON makes compiler warnings errors, and the lack of PyTorch too.
 set -euo pipefail
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/scripts/packages.sh"
 build=$root/build/test
@@ -26,3 +26,10 @@ need_python_packages "$root" --config-settings={build-dir="$root/build/pip",cmak
 cd "$build" # Away from the sources, so that Python imports what pip installed.
 "$venv/bin/sparsewise" tune generate:mesh:rows=1000 >/dev/null
 SPARSEWISE_COMMAND=$build/sparsewise "$venv/bin/python" -m pytest "$root/tests/python"
+
+if need_pytorch; then
+  PYTHONPATH=$build/python:$root/tests/python "$torch_python" -m pytest "$root/tests/torch"
+else
+  echo "tests/torch did not run: it needs PyTorch in $venv, or micromamba, mamba or conda to install it." >&2
+  [[ $werror == OFF ]]
+fi

@@ -49,5 +49,18 @@ need_python_packages() {
   "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@" >&2
 }
 
+# need_pytorch: sets $torch_python to a Python of $venv's version that has PyTorch, or fails. PyPI's build brings 5 GB of
+# CUDA libraries, so unless $venv has it, conda-forge's for the CPU goes into an environment of its own (a 200 MB download).
+need_pytorch() {
+  local conda version env=$root/build/torch
+  for torch_python in "$venv/bin/python" "$env/bin/python"; do
+    "$torch_python" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("torch"))' 2>/dev/null && return
+  done
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || return
+  version=$("$venv/bin/python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+  "$conda" create --quiet --yes --prefix "$env" --override-channels -c conda-forge "python=$version" \
+    'pytorch=*=cpu_generic*' scipy pytest >&2
+}
+
 # With ccache, the library is compiled once for all of the build folders.
 if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_SLOPPINESS=locale; fi

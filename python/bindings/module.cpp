@@ -69,6 +69,7 @@ NB_MODULE(_core, module) {
   bind_solver(module);
   bind_spmv(module);
   bind_spmm(module);
+  bind_tensors(module);
   bind_spgemm(module);
   bind_multiply(module);
   bind_gpu(module);

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "base/openmp_host.hpp"
 #include "base/openmp_pool.hpp"
 #include "base/places.hpp"
 #include "base/system.hpp"
@@ -57,12 +58,14 @@ const bool always_on_openmp = wait_policy_is("active");
 bool never_on_openmp = wait_policy_is("passive");
 
 thread_local OpenmpPool openmp_pool;
+thread_local int openmp_hosts = 0;
 
 // Every region has the size of the program's own: GCC's runtime ends the threads that a smaller one leaves out.
 int openmp_threads_for(int members) {
   if (never_on_openmp) return 0;
   if (always_on_openmp) return std::max(members, default_threads());
-  if (!openmp_pool.is_borrowed() || omp_get_level() > 0) return 0;
+  const bool is_wanted = openmp_pool.is_borrowed() || (openmp_hosts > 0 && has_run_openmp_region());
+  if (!is_wanted || omp_get_level() > 0) return 0;
   return members <= omp_get_max_threads() ? omp_get_max_threads() : 0;
 }
 
@@ -125,6 +128,9 @@ int default_threads() {
 }
 
 int started_threads() { return started_team != nullptr ? std::min(started_team->threads(), default_threads()) : 1; }
+
+OpenmpHost::OpenmpHost() { ++openmp_hosts; }
+OpenmpHost::~OpenmpHost() { --openmp_hosts; }
 
 void allow_threads_after_fork() { was_forked = false; }
 

@@ -55,7 +55,8 @@ class RowSums {
 
   static HWY_INLINE void fetch(const Strip<Real>& strip, Column row) {
     const Real* x = strip.x + row * strip.x_stride;
-    for (int line = 0; line < lines; ++line) prefetch(x + line * cache_line / sizeof(Real));
+    constexpr int line_lanes = cache_line / sizeof(Real);
+    for (int line = 0; line < lines; ++line) prefetch(x + line * line_lanes);
     prefetch(x + strip.width - 1);  // Few blocks start at a line.
   }
 
@@ -97,7 +98,7 @@ class RowSums {
 
  private:
   static HWY_INLINE std::int64_t offset(const Strip<Real>& strip, int k) {
-    return k > 0 && k == Count - 1 ? strip.width - Lanes : k * Lanes;
+    return Count > 1 && k + 1 == Count ? strip.width - Lanes : k * Lanes;
   }
 
   static HWY_INLINE Row load_at(const Strip<Real>& strip, const Real* from) {

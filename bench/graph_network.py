@@ -1,0 +1,130 @@
+"""A training step of a two-layer graph network, with PyTorch's CSR tensor and with sparsewise.torch.
+
+    python bench/graph_network.py MATRICES [--learned] [--every N]
+
+It takes the square graphs of 20,000 nonzeros or more that MATRICES/index.csv lists, or any files that are named. Each
+side trains in a process of its own, since one's threads and freed memory would affect the other.
+"""
+
+import argparse
+import csv
+import json
+import operator
+import statistics
+import subprocess
+import sys
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+import sparsewise as sw
+
+GRAPH_DOMAINS = {"citation", "social", "web-internet", "road", "graph-other"}
+SIDES = ("pytorch", "sparsewise")
+FEWEST_STEPS = 3
+WARMING_STEPS = 2
+
+
+def graph_files(sources: list[Path]) -> list[Path]:
+    files = [source for source in sources if not source.is_dir()]
+    for folder in filter(Path.is_dir, sources):
+        with (folder / "index.csv").open() as index:
+            for row in csv.DictReader(index):
+                if row["domain"] in GRAPH_DOMAINS and row["rows"] == row["cols"] and int(row["nnz"]) >= 20_000:
+                    files.append(next(folder.glob(f"{row['name']}.*")))
+    return files
+
+
+def normalised(file: Path) -> Any:
+    """D^-1/2 (A + I) D^-1/2 of the pattern, as in a graph convolution."""
+    a = scipy.sparse.csr_array(sw.read(file), dtype=np.float32)
+    a.data[:] = 1
+    a = a + scipy.sparse.eye_array(a.shape[0], dtype=np.float32)
+    scale = scipy.sparse.diags_array(a.sum(axis=1) ** -0.5)
+    return (scale @ a @ scale).tocsr().astype(np.float32).sorted_indices()
+
+
+def train(side: str, a: Any, settings: argparse.Namespace) -> dict[str, float]:
+    """The seconds of the first steps with all set-up, the median of later ones, and the loss after the first."""
+    import torch
+
+    from sparsewise.torch import SparseMatrix
+
+    torch.manual_seed(0)
+    features, hidden, classes = settings.widths
+    x, labels = torch.randn(a.shape[0], features), torch.randint(classes, (a.shape[0],))
+    first, second = torch.nn.Linear(features, hidden), torch.nn.Linear(hidden, classes)
+    values = torch.tensor(a.data, requires_grad=settings.learned)
+    optimiser = torch.optim.Adam([*first.parameters(), *second.parameters(), *([values] * settings.learned)], lr=0.01)
+    row_ptr, col_idx = torch.from_numpy(a.indptr), torch.from_numpy(a.indices)
+
+    def tensor() -> torch.Tensor:
+        return torch.sparse_csr_tensor(row_ptr, col_idx, values, a.shape)
+
+    started = time.perf_counter()
+    kept = SparseMatrix(a, values) if side == "sparsewise" else None if settings.learned else tensor()
+
+    def step() -> float:
+        optimiser.zero_grad()
+        graph = tensor() if kept is None else kept
+        # Of PyTorch's products, only this one has a gradient for the values that stays sparse.
+        product = torch.sparse.mm if kept is None else operator.matmul
+        loss = torch.nn.functional.cross_entropy(product(graph, second(product(graph, first(x)).relu())), labels)
+        loss.backward()
+        optimiser.step()
+        return float(loss.item())
+
+    losses = [step() for _ in range(WARMING_STEPS)]
+    ends = [time.perf_counter()]
+    while len(ends) <= FEWEST_STEPS or ends[-1] < ends[0] + settings.seconds:
+        step()
+        ends.append(time.perf_counter())
+    return {"first": ends[0] - started, "step": float(np.median(np.diff(ends))), "loss": losses[-1]}
+
+
+def run_side(settings: argparse.Namespace) -> None:
+    warnings.filterwarnings("ignore", "Sparse")
+    graphs = {file.name: normalised(file) for file in graph_files(settings.sources)[settings.first :: settings.every]}
+    train(settings.side, next(iter(graphs.values())), settings)  # PyTorch's first step loads much of it.
+    json.dump({name: train(settings.side, a, settings) for name, a in graphs.items()}, sys.stdout)
+
+
+def race(steps: int) -> None:
+    theirs, ours = (json.loads(subprocess.check_output([sys.executable, *sys.argv, "--side", side])) for side in SIDES)
+    ratios: dict[str, list[float]] = {"a step": [], f"{steps} steps with set-up": []}
+    for name, peer in theirs.items():
+        own = ours[name]
+        if not np.isclose(own["loss"], peer["loss"], rtol=1e-3):
+            sys.exit(f"{name}: the loss is {own['loss']}, but PyTorch's is {peer['loss']}")
+        jobs = [each["first"] + (steps - WARMING_STEPS) * each["step"] for each in (peer, own)]
+        step, job = peer["step"] / own["step"], jobs[0] / jobs[1]
+        for kind, ratio in zip(ratios.values(), (step, job), strict=True):
+            kind.append(ratio)
+        print(f"{name:36} {1e3 * peer['step']:9.2f} ms {1e3 * own['step']:9.2f} ms {step:6.2f}x {job:6.2f}x")
+    for title, kind in ratios.items():
+        print(f"{title}: {statistics.geometric_mean(kind):.2f}x on {len(kind)} graphs, worst {min(kind):.2f}x")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("sources", nargs="+", type=Path)
+    parser.add_argument("--widths", nargs=3, type=int, default=[64, 64, 16], help="features, hidden units and classes")
+    parser.add_argument("--learned", action="store_true", help="also train the weights of the edges")
+    parser.add_argument("--steps", type=int, default=200, help="of a whole job, extrapolated from those that are timed")
+    parser.add_argument("--seconds", type=float, default=0.15, help="for each graph and side")
+    parser.add_argument("--every", type=int, default=1)
+    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--side", choices=SIDES, help=argparse.SUPPRESS)
+    settings = parser.parse_args()
+    if settings.side:
+        run_side(settings)
+    else:
+        race(settings.steps)
+
+
+if __name__ == "__main__":
+    main()
