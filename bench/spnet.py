@@ -71,7 +71,7 @@ class Study:
     def learners(self) -> Iterator[list[object]]:
         forest = [self.scores("--repeat", self.again, split=split) for split in ("matrix", "family")]
         for name, arguments in [
-            ("narrow SpNet, as in the paper", self.network(20)),
+            ("narrow SpNet, `--loss label`", self.network(20)),
             ("narrow SpNet, `--loss cost`", (*self.network(20), *OURS)),
             ("`tree`", ("--learner", "tree")),
         ]:
