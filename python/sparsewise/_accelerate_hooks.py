@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from sparsewise._accelerate_sparse import CLASSES, VALUE_TYPES, multiply_sparse
+from sparsewise._accelerate_sparse import CLASSES, VALUE_TYPES, as_right_factor, multiply_sparse
 from sparsewise._accelerate_summary import BLOCKS, VECTORS, count_left, count_taken
 from sparsewise._arrays import Array
 from sparsewise._core import try_multiply
@@ -65,8 +65,16 @@ def _hook(kind: Any, name: str, hidden: Method | None) -> Method:
         if _installed:
             if type(other) is np.ndarray and type(self) is kind:
                 product = _multiply_dense(self, other, by_columns, reflected)
+            elif np.isscalar(other):  # No product of matrices, so it is not counted.
+                product = None
+            elif type(self) is not kind and _changes_products(type(self), kind):
+                count_left("a subclass has products of its own")
+                product = None
+            elif scipy.sparse.issparse(other) and not reflected:
+                other = as_right_factor(self, other)  # SciPy then need not convert it again.
+                product = multiply_sparse(self, other)
             else:
-                product = _multiply_other(kind, self, other, by_columns, reflected)
+                product = _multiply_array_like(self, other, by_columns, reflected)
             if product is not None:
                 return product
         return hidden(self, other) if hidden else getattr(super(kind, self), name)(other)
@@ -114,20 +122,13 @@ def _multiply_converted(a: Any, rows: int, cols: int, transposed: bool, x: Array
     return y
 
 
-def _multiply_other(kind: type, a: Any, other: Any, by_columns: bool, reflected: bool) -> Any:
-    if np.isscalar(other):  # No product of matrices, so it is not counted.
-        return None
-    if type(a) is not kind and _changes_products(type(a), kind):
-        count_left("a subclass has products of its own")
-    elif type(other) in (np.ndarray, np.memmap, np.matrix):
-        y = _multiply_dense(a, np.asarray(other), by_columns, reflected)
-        is_matrix = type(other) is np.matrix and isinstance(a, scipy.sparse.spmatrix)
-        return y.view(np.matrix) if is_matrix and y is not None else y
-    elif scipy.sparse.issparse(other) and not reflected:
-        return multiply_sparse(a, other)
-    else:
+def _multiply_array_like(a: Any, other: Any, by_columns: bool, reflected: bool) -> Array | None:
+    if type(other) not in (np.ndarray, np.memmap, np.matrix):
         count_left(f"the other operand is a {type(other).__name__}")
-    return None
+        return None
+    y = _multiply_dense(a, np.asarray(other), by_columns, reflected)
+    is_matrix = type(other) is np.matrix and isinstance(a, scipy.sparse.spmatrix)
+    return y.view(np.matrix) if is_matrix and y is not None else y
 
 
 def _changes_products(subclass: type, kind: type) -> bool:

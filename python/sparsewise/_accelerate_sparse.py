@@ -22,8 +22,14 @@ class _DeclinedError(Exception):
     """Leaves a product to SciPy, and says why."""
 
 
+def as_right_factor(a: Any, b: Any) -> Any:
+    """`b` converted as SciPy's product converts it, unless it is CSR or CSC already or does not fit `a`."""
+    fits = len(a.shape) == len(b.shape) == 2 and a.shape[1] == b.shape[0]
+    return type(a)(b) if fits and type(b) not in CLASSES else b
+
+
 def multiply_sparse(a: Any, b: Any) -> Any:
-    """`a @ b` for a CSR or CSC matrix `a`, or None to leave it to SciPy."""
+    """`a @ b` for a CSR or CSC matrix `a` and a result of `as_right_factor`, or None to leave it to SciPy."""
     try:
         product = _multiply(a, b)
     except _DeclinedError as reason:
@@ -45,8 +51,6 @@ def _multiply(a: Any, b: Any) -> Any:
         raise _DeclinedError("the result is not float32, float64, complex64 or complex128")
     if max(*a.shape, *b.shape) > _LARGEST_DIMENSION:
         raise _DeclinedError("a dimension needs 64 bits")
-    if type(b) not in CLASSES:
-        b = type(a)(b)  # As SciPy does.
 
     # The arrays of CSC matrices are those of their transposes in CSR, and (A B)ᵀ = Bᵀ Aᵀ.
     left, right = (a, b) if a.format == "csr" else (b, a)
