@@ -52,8 +52,9 @@ def race(a: Any, block: str, options: argparse.Namespace) -> list[float]:
 
 def race_small(options: argparse.Namespace) -> None:
     rows = []
-    for size in 4, 16, 64, 256, 1024, 4096, 16384:
-        a = sp.random_array((size, size), density=min(1, 5 / size), format="csr", dtype=options.values, random_state=0)
+    for size in 4, 16, 64, 256, 1024, 2048, 4096, 8192, 16384:
+        places = np.random.default_rng(0).integers(0, size, (2, 5 * size), dtype=np.int32)
+        a = sp.csr_array((np.ones(5 * size, options.values), tuple(places)), shape=(size, size))
         times = [race(each, block, options) for block in options.blocks for each in (a, a.T)]
         rows.append([size, *(f"{ours * 1e6:.1f} / {theirs * 1e6:.1f}" for ours, theirs in times)])
     names = [f"{side}, {block}" for block in options.blocks for side in ("A", "A.T")]

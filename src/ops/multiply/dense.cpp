@@ -141,7 +141,8 @@ void compute_by_rows(const Product<T>& product) {
     }
   }
   const std::int64_t row_bytes = width * sizeof(T);
-  const int threads = threads_for_work(work_of(a, row_bytes), most_threads);
+  // The threads of a scatter have to meet twice.
+  const int threads = threads_for_work(work_of(a, row_bytes) / (transpose == Transpose::no ? 1 : 1.5), most_threads);
   const bool prefetches = repays_prefetching(a.cols, row_bytes);
   const bool conjugates = ComplexScalar<T> && transpose == Transpose::conjugate;
   const Task<T> task{&a, alpha, conjugates, x.data, x.row_step, y.data, y.row_step, width, prefetches};

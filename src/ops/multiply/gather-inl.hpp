@@ -190,7 +190,7 @@ template <class T>
 void gather(const Task<T>& task, Range rows, bool adds) {
   const auto loop = [&](const auto& indices, const auto* values, Range stretch)
                         HWY_ATTR { return gather_rows(task, indices, values, stretch, adds); };
-  by_rows_or_batches(task, rows, loop, [&](const Batch<T>& batch) HWY_ATTR {
+  by_rows_or_batches(task, rows, false, loop, [&](const Batch<T>& batch) HWY_ATTR {
     if constexpr (RealScalar<T> && vector_reals<T> >= 4) {
       if (task.width == 1) return gather_vector(batch, task.x, task.y + batch.first_row, adds || batch.continues);
     }

@@ -140,7 +140,8 @@ HWY_NOINLINE Stop scatter_rows(const Task<T> task, const Indices<I> indices, con
 
 /// Offers each stretch of rows that suits it to `loop(indices, values, rows)`, and gives `take` all else in batches.
 template <class T, class Loop, class Take>
-HWY_INLINE void by_rows_or_batches(const Task<T>& task, Range lines, const Loop& loop, const Take& take) {
+HWY_INLINE void by_rows_or_batches(const Task<T>& task, Range lines, bool suits_all, const Loop& loop,
+                                   const Take& take) {
   const LiveMatrix& a = *task.a;
   const auto* const* own = std::get_if<const T*>(&a.values);
   const auto* const* singles = std::is_same_v<T, double> ? std::get_if<const float*>(&a.values) : nullptr;
@@ -148,7 +149,7 @@ HWY_INLINE void by_rows_or_batches(const Task<T>& task, Range lines, const Loop&
       task.width == 1 && a.form == Form::compressed && !task.conjugates && (own != nullptr || singles != nullptr);
   const auto offer = [&](const auto& indices, Range rows) HWY_ATTR -> Stop {
     // Complex numbers have no loops for batches that would be faster.
-    if (RealScalar<T> && vector_reals<T> >= 4 && is_ragged(indices.rows + rows.begin, rows.size())) {
+    if (RealScalar<T> && vector_reals<T> >= 4 && !suits_all && is_ragged(indices.rows + rows.begin, rows.size())) {
       return {rows.begin, a.first_entry(rows.begin)};
     }
     if constexpr (std::is_same_v<T, double>) {

@@ -20,6 +20,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace sparsewise::unplanned::HWY_NAMESPACE {
 
+// Over repeated products a processor learns the ends of so many rows, however ragged.
+constexpr std::int64_t most_remembered_rows = 4096;
 // The mean length of a row up to which its products are formed 8 at a time.
 constexpr int longest_for_short_steps = 7;
 
@@ -187,7 +189,7 @@ template <class T>
 void scatter(const Task<T>& task, Range lines, Range owned, std::vector<Leftover>& leftovers) {
   const auto loop = [&](const auto& indices, const auto* values, Range stretch)
                         HWY_ATTR { return scatter_rows(task, indices, values, stretch, owned); };
-  by_rows_or_batches(task, lines, loop, [&](const Batch<T>& batch) HWY_ATTR {
+  by_rows_or_batches(task, lines, lines.size() <= most_remembered_rows, loop, [&](const Batch<T>& batch) HWY_ATTR {
     if (!scatter_batch(batch, task, owned)) leftovers.push_back({batch.lines, batch.first_entry, batch.columns});
   });
 }
