@@ -3,6 +3,7 @@
 A MATRIX is a file, or `terms:N` or `names:N` for the TF-IDF weights of the words of N generated documents, or of the
 trigrams of N names. Both sides are handed the transpose as CSR, and use every core. Where the product is long, only
 A's first rows are multiplied. Values are checked first, and the figure is the ratio of the median times.
+It needs `pip install sparse_dot_topn`.
 """
 
 import argparse

@@ -160,6 +160,7 @@ void bind_spmm(nb::module_& module);
 void bind_tensors(nb::module_& module);
 void bind_spgemm(nb::module_& module);
 void bind_multiply(nb::module_& module);
+void bind_largest(nb::module_& module);
 void bind_gpu(nb::module_& module);
 void bind_learn(nb::module_& module);
 void bind_accelerate(nb::module_& module);

@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/optional.h>
 
+#include <string>
+
 #include "bindings.hpp"
 #include "ops/spgemm/factors.hpp"
 #include "plan/candidate.hpp"

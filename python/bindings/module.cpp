@@ -72,6 +72,7 @@ NB_MODULE(_core, module) {
   bind_tensors(module);
   bind_spgemm(module);
   bind_multiply(module);
+  bind_largest(module);
   bind_gpu(module);
   bind_learn(module);
   bind_accelerate(module);

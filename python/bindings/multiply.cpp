@@ -205,14 +205,11 @@ void multiply_into(nb::handle csr, bool transposed, nb::handle operand, nb::hand
 
 }  // namespace
 
-void bind_largest(nb::module_& module);
-
 void bind_multiply(nb::module_& module) {
   const nb::module_ np = nb::module_::import_("numpy");
   const auto dtype = [&](const char* name) { return np.attr("dtype")(name).release(); };
   numpy = {nb::object(np.attr("empty")).release(),
            {dtype("float32"), dtype("float64"), dtype("complex64"), dtype("complex128")}};
-  bind_largest(module);
   module.def("try_multiply", try_multiply<Form::compressed>)
       .def("try_multiply_coordinates", try_multiply<Form::coordinates>)
       .def("multiply_into", multiply_into);

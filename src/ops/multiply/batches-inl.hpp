@@ -16,7 +16,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/interrupt.hpp"
-#include "base/prefetch.hpp"
+#include "ops/multiply/fetch.hpp"
 #include "ops/multiply/loops.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -47,8 +47,8 @@ struct Batch {
   /// A loop calls this for every eighth entry. Otherwise memory would be idle while it runs, and the passes before it
   /// would then wait.
   HWY_INLINE void fetch_ahead(std::int64_t k) const {
-    prefetch(col + k + batch_entries);
-    prefetch(values + k + batch_entries / 2);
+    prefetch_at(col, k + batch_entries);
+    prefetch_at(values, k + batch_entries / 2);
   }
 };
 

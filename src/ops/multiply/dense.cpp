@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/interrupt.hpp"
 #include "base/memory.hpp"
 #include "base/stealing.hpp"
 #include "base/tasks.hpp"

@@ -68,8 +68,8 @@ struct Cursor {
   }
 
   HWY_INLINE void fetch_ahead() const {
-    prefetch(col + batch_entries);
-    prefetch(value + batch_entries / 2);
+    prefetch_at(col, batch_entries);
+    prefetch_at(value, batch_entries / 2);
   }
 };
 
@@ -139,6 +139,7 @@ HWY_NOINLINE Stop scatter_rows(const Task<T> task, const Indices<I> indices, con
 }
 
 /// Offers each stretch of rows that suits it to `loop(indices, values, rows)`, and gives `take` all else in batches.
+/// With `suits_all`, ragged rows suit it too.
 template <class T, class Loop, class Take>
 HWY_INLINE void by_rows_or_batches(const Task<T>& task, Range lines, bool suits_all, const Loop& loop,
                                    const Take& take) {

@@ -5,12 +5,14 @@
 // long rows of B, whose part in the window is then read from memory only once.
 #include "ops/multiply/largest/finder.hpp"
 
+#include <algorithm>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/interrupt.hpp"
-#include "base/prefetch.hpp"
 #include "base/value_types.hpp"
+#include "ops/multiply/fetch.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/multiply/largest/finder.cpp"
@@ -31,9 +33,12 @@ constexpr std::int64_t least_window_bytes = 32 << 10;
 constexpr std::int64_t most_window_bytes = 256 << 10;
 // A window is widened until its terms have this many products each.
 constexpr std::int64_t products_per_visit = 128;
+// A longer list would leave the second cache.
 constexpr std::int64_t most_listed = 1 << 14;
+// Enough rows to share a window of B, whose terms still stay in cache.
 constexpr std::size_t most_waiting_rows = 32;
 constexpr std::size_t most_waiting_terms = 1 << 14;
+// About a row of a graph, which takes as long as a miss.
 constexpr std::int64_t entries_ahead = 12;
 constexpr std::int64_t products_between_checks = 1 << 22;
 
@@ -73,10 +78,10 @@ class RowFinder final : public Finder<T> {
     if (entry + 2 * entries_ahead >= a_entries_) return;
     prefetch(b_row_ptr + job_.a.col_idx[entry + 2 * entries_ahead]);
     const Offset* offsets = b_row_ptr + job_.a.col_idx[entry + entries_ahead];
-    prefetch(job_.b.col_idx + offsets[0]);
-    prefetch(job_.b.col_idx + offsets[1] - 1);
-    prefetch(job_.b.values + offsets[0]);
-    prefetch(job_.b.values + offsets[0] + 64 / sizeof(T));
+    prefetch_at(job_.b.col_idx, offsets[0]);
+    prefetch_at(job_.b.col_idx, offsets[1] - 1);
+    prefetch_at(job_.b.values, offsets[0]);
+    prefetch_at(job_.b.values, offsets[0] + 64 / sizeof(T));
   }
 
   template <class Offset>
