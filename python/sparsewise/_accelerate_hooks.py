@@ -91,15 +91,18 @@ def _multiply_dense(a: Any, x: Array, by_columns: bool, reflected: bool) -> Arra
         count_left("the sparse array is not 2-D")
         return None
     rows, cols = shape[::-1] if by_columns else shape
+    transposed = by_columns != reflected
     if reflected:
         x = x.T
-    y = try_multiply(a.indptr, a.indices, data, rows, cols, by_columns != reflected, x, 0)
+    y = try_multiply(a.indptr, a.indices, data, rows, cols, transposed, x, 0)
     if y is None:
-        y = _multiply_converted(a, rows, cols, by_columns != reflected, x)
+        y = _multiply_converted(a, rows, cols, transposed, x)
         if y is None:
             return None
-    kind = VECTORS if y.ndim == 1 or y.shape[1] == 1 else BLOCKS
-    count_taken(kind, shape[0], shape[1], len(data))
+    if y.ndim == 1 or y.shape[1] == 1:
+        count_taken(VECTORS, shape[0], shape[1], len(data))
+    else:  # With a block, what a plan mainly saves is scattering the sums.
+        count_taken(BLOCKS, shape[0], shape[1], len(data), transposed)
     return y.T if reflected else y
 
 

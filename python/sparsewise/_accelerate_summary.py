@@ -7,7 +7,7 @@ from typing import NamedTuple
 VECTORS, BLOCKS, SPARSE = "with vectors", "with dense blocks", "with sparse matrices"
 
 # Below this many nonzeros a call is mostly Python, which a plan does not shorten.
-LEAST_PLANNED_NONZEROS = 10_000
+_LEAST_PLANNED_NONZEROS = 10_000
 # A plan repays packing after about this many products. For two sparse matrices it saves finding the pattern again.
 _CALLS_THAT_REPAY = {VECTORS: 100, BLOCKS: 30, SPARSE: 5}
 _PLANS = {VECTORS: "sw.Spmv(A)", BLOCKS: "sw.Spmm(A, columns)", SPARSE: "sw.Spgemm(A, B), if the patterns stay"}
@@ -27,10 +27,10 @@ Tally = dict[str | tuple[str, int, int, int] | Declined, int]
 tally: Tally = {}
 
 
-def count_taken(kind: str, rows: int, cols: int, nonzeros: int) -> None:
+def count_taken(kind: str, rows: int, cols: int, nonzeros: int, suits_a_plan: bool = True) -> None:
     sized = kind, rows, cols, nonzeros
-    has_room = nonzeros >= LEAST_PLANNED_NONZEROS and (sized in tally or len(tally) < _MOST_MATRICES)
-    key = sized if has_room else kind
+    may_advise = suits_a_plan and nonzeros >= _LEAST_PLANNED_NONZEROS
+    key = sized if may_advise and (sized in tally or len(tally) < _MOST_MATRICES) else kind
     tally[key] = tally.get(key, 0) + 1
 
 
