@@ -62,19 +62,22 @@ def train(side: str, a: Any, settings: argparse.Namespace) -> dict[str, float]:
     optimiser = torch.optim.Adam([*first.parameters(), *second.parameters(), *([values] * settings.learned)], lr=0.01)
     row_ptr, col_idx = torch.from_numpy(a.indptr), torch.from_numpy(a.indices)
 
-    def tensor() -> torch.Tensor:
-        return torch.sparse_csr_tensor(row_ptr, col_idx, values, a.shape)
-
     started = time.perf_counter()
-    kept = SparseMatrix(a, values) if side == "sparsewise" else None if settings.learned else tensor()
+    graph: Any
+    if side == "sparsewise":
+        graph = SparseMatrix(a, values)
+    else:
+        graph = torch.sparse_csr_tensor(row_ptr, col_idx, values.detach(), a.shape).requires_grad_(settings.learned)
+    # Any other way to the gradient of a tensor's values passes through a dense matrix.
+    learns_tensor = side == "pytorch" and settings.learned
+    product = (lambda left, right: torch.sparse.mm(left, right, "sum")) if learns_tensor else operator.matmul
 
     def step() -> float:
         optimiser.zero_grad()
-        graph = tensor() if kept is None else kept
-        # Of PyTorch's products, only this one has a gradient for the values that stays sparse.
-        product = torch.sparse.mm if kept is None else operator.matmul
         loss = torch.nn.functional.cross_entropy(product(graph, second(product(graph, first(x)).relu())), labels)
         loss.backward()
+        if learns_tensor:
+            values.grad, graph.grad = graph.grad.values(), None
         optimiser.step()
         return float(loss.item())
 
