@@ -52,6 +52,8 @@ def main() -> None:
         a = sw.read(name)
         if a.nnz < options.min_nonzeros:
             continue
+        if (a.data == 1).all():  # A pattern's ones would compress.
+            a.data = np.random.default_rng(0).uniform(0.5, 1.5, a.nnz)
         label = Path(name).name.partition(".")[0]
         found = race(a)
         for case, ratio in found.items():
