@@ -70,7 +70,7 @@ def train(side: str, a: Any, settings: argparse.Namespace) -> dict[str, float]:
         graph = torch.sparse_csr_tensor(row_ptr, col_idx, values.detach(), a.shape).requires_grad_(settings.learned)
     # Any other way to the gradient of a tensor's values passes through a dense matrix.
     learns_tensor = side == "pytorch" and settings.learned
-    product = (lambda left, right: torch.sparse.mm(left, right, "sum")) if learns_tensor else operator.matmul
+    product: Any = (lambda left, right: torch.sparse.mm(left, right, "sum")) if learns_tensor else operator.matmul
 
     def step() -> float:
         optimiser.zero_grad()
