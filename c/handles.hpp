@@ -8,13 +8,23 @@
 #include <variant>
 #include <vector>
 
+namespace sparsewise::c {
+
+/// One of these templates, for one of the value types.
+template <template <Scalar> class... Kinds>
+using AnyOf =
+    std::variant<Kinds<double>..., Kinds<float>..., Kinds<std::complex<double>>..., Kinds<std::complex<float>>...>;
+
+template <Scalar T>
+using NarrowCsr = Csr<T, std::int32_t>;
+template <Scalar T>
+using WideCsr = Csr<T, std::int64_t>;
+
+}  // namespace sparsewise::c
+
 // NOLINTBEGIN(readability-identifier-naming): the C header names these.
 struct sparsewise_matrix {
-  template <class T, class I>
-  using Csr = sparsewise::Csr<T, I>;
-
-  std::variant<Csr<double, std::int32_t>, Csr<double, std::int64_t>, Csr<float, std::int32_t>, Csr<float, std::int64_t>>
-      csr;
+  sparsewise::c::AnyOf<sparsewise::c::NarrowCsr, sparsewise::c::WideCsr> csr;
   int base = 0;  ///< The caller's first index. Those in `csr` start at 0.
 };
 
@@ -70,6 +80,15 @@ sparsewise_status create(Handle** handle, int base, const Make& make) noexcept {
     required(handle, "the place for the new handle") = nullptr;
     *handle = new Handle(make());  // NOLINT(bugprone-unhandled-exception-at-new): `guarded` catches it.
   });
+}
+
+/// The matrix for a plan or solver whose values are T.
+template <Scalar T>
+ViewOf<T> view_in(const sparsewise_matrix* a, std::string_view user) {
+  if (const auto* narrow = std::get_if<NarrowCsr<T>>(&required(a, "a").csr)) return narrow->view();
+  if (const auto* wide = std::get_if<WideCsr<T>>(&a->csr)) return wide->view();
+  throw Error(ErrorCode::invalid_argument,
+              "the matrix and the " + std::string(user) + " differ in their types of value");
 }
 
 void check_flags(int flags, int known);

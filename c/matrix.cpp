@@ -61,6 +61,14 @@ sparsewise_matrix copy_of(const Arrays& a) {
   return {std::move(csr), a.base};
 }
 
+template <RealScalar Real>
+sparsewise_matrix copy_in_precision(const Arrays& a, int flags) {
+  using Complex = std::complex<Real>;
+  const bool wide = (flags & SPARSEWISE_INDEX_64) != 0;
+  if ((flags & SPARSEWISE_COMPLEX) != 0) return wide ? copy_of<Complex, int64_t>(a) : copy_of<Complex, int32_t>(a);
+  return wide ? copy_of<Real, int64_t>(a) : copy_of<Real, int32_t>(a);
+}
+
 template <Scalar T, Index I>
 void export_arrays(const Csr<T, I>& a, int base, void* row_ptr, void* col_idx, void* values) {
   if (a.row_ptr.back() > std::numeric_limits<I>::max() - base) {
@@ -82,10 +90,8 @@ sparsewise_status sparsewise_matrix_create(sparsewise_matrix** matrix, int64_t r
                                            const void* col_idx, const void* values, int flags) {
   const Arrays a{rows, cols, row_ptr, col_idx, values, (flags & SPARSEWISE_ONE_BASED) != 0 ? 1 : 0};
   return create(matrix, a.base, [&] {
-    check_flags(flags, SPARSEWISE_FLOAT | SPARSEWISE_INDEX_64 | SPARSEWISE_ONE_BASED);
-    const bool wide = (flags & SPARSEWISE_INDEX_64) != 0;
-    if ((flags & SPARSEWISE_FLOAT) != 0) return wide ? copy_of<float, int64_t>(a) : copy_of<float, int32_t>(a);
-    return wide ? copy_of<double, int64_t>(a) : copy_of<double, int32_t>(a);
+    check_flags(flags, SPARSEWISE_FLOAT | SPARSEWISE_COMPLEX | SPARSEWISE_INDEX_64 | SPARSEWISE_ONE_BASED);
+    return (flags & SPARSEWISE_FLOAT) != 0 ? copy_in_precision<float>(a, flags) : copy_in_precision<double>(a, flags);
   });
 }
 

@@ -9,7 +9,7 @@ using namespace sparsewise::c;
 
 // NOLINTNEXTLINE(readability-identifier-naming): the C header names it.
 struct sparsewise_plan {
-  std::variant<Spmv<double>, Spmv<float>, Spmm<double>, Spmm<float>, Trsv<double>, Trsv<float>> planned;
+  AnyOf<Spmv, Spmm, Trsv> planned;
   std::int64_t entries;
   int base;
   Order order;
@@ -28,7 +28,13 @@ void describe(sparsewise_plan& plan) {
   plan.report = text.str();
 }
 
-Transpose transpose_in(int flags) { return (flags & SPARSEWISE_TRANSPOSE) != 0 ? Transpose::yes : Transpose::no; }
+constexpr int transpose_flags = SPARSEWISE_TRANSPOSE | SPARSEWISE_CONJUGATE_TRANSPOSE;
+
+Transpose transpose_in(int flags) {
+  if ((flags & SPARSEWISE_CONJUGATE_TRANSPOSE) != 0) return Transpose::conjugate;
+  return (flags & SPARSEWISE_TRANSPOSE) != 0 ? Transpose::yes : Transpose::no;
+}
+
 Order order_in(int flags) { return (flags & SPARSEWISE_COLUMN_MAJOR) != 0 ? Order::column_major : Order::row_major; }
 
 template <template <Scalar> class Kind, class... Arguments>
@@ -39,22 +45,44 @@ sparsewise_status plan_with(sparsewise_plan** plan, const sparsewise_matrix* a, 
             order_in(flags)};
   };
   return create(plan, base_of(a), [&] {
-    check_flags(flags, known_flags);
+    check_flags(flags, known_flags | transpose_flags);
+    if ((flags & transpose_flags) == transpose_flags) {
+      throw Error(ErrorCode::invalid_argument, "give SPARSEWISE_TRANSPOSE or SPARSEWISE_CONJUGATE_TRANSPOSE, not both");
+    }
     sparsewise_plan made = std::visit(make, required(a, "a").csr);
     describe(made);
     return made;
   });
 }
 
-// Calls `work(planned, T())`, if the plan is of this kind.
-template <template <Scalar> class Kind, class Work>
+// The type of a call's vectors, for a matrix whose values are T.
+template <Scalar T>
+using OwnType = T;
+template <Scalar T>
+using ComplexType = std::complex<RealOf<T>>;
+
+// Calls `work(planned, Vector<T>())`, if the plan is of this kind.
+template <template <Scalar> class Kind, template <Scalar> class Vector, class Work>
 sparsewise_status use(const sparsewise_plan* plan, std::string_view maker, const Work& work) {
-  return guarded(0, [&] {
-    const auto& planned = required(plan, "plan").planned;
-    if (const auto* in_double = std::get_if<Kind<double>>(&planned)) return work(*in_double, 0.0);
-    if (const auto* in_float = std::get_if<Kind<float>>(&planned)) return work(*in_float, 0.0F);
-    throw Error(ErrorCode::invalid_argument, concat("this function needs a plan from ", maker));
-  });
+  const auto call = [&]<template <Scalar> class Made, class T>(const Made<T>& planned) {
+    if constexpr (std::same_as<Made<T>, Kind<T>>) {
+      work(planned, Vector<T>());
+    } else {
+      throw Error(ErrorCode::invalid_argument, concat("this function needs a plan from ", maker));
+    }
+  };
+  return guarded(0, [&] { std::visit(call, required(plan, "plan").planned); });
+}
+
+// alpha or beta: a real number, or the address of a complex one.
+template <Scalar V>
+V number_of(double number, std::string_view /*name*/) {
+  return static_cast<RealOf<V>>(number);
+}
+
+template <Scalar V>
+V number_of(const void* number, std::string_view name) {
+  return required(static_cast<const V*>(number), name);
 }
 
 // C gives no lengths, so the array is taken to be as long as the shape needs.
@@ -72,54 +100,97 @@ BlockView<T> block_of(Void* values, std::int64_t rows, std::int64_t cols, Order 
   return {rows, cols, span_of<T>(values, extent, name), order, stride};
 }
 
+template <template <Scalar> class Vector, class Number>
+sparsewise_status apply_to_vector(const sparsewise_plan* plan, Number alpha, const void* x, Number beta, void* y) {
+  return use<Spmv, Vector>(plan, "sparsewise_plan_spmv", [&]<class V>(const auto& a, V /*type*/) {
+    a.apply(span_of<const V>(x, a.cols(), "x"), span_of<V>(y, a.rows(), "y"), number_of<V>(alpha, "alpha"),
+            number_of<V>(beta, "beta"));
+  });
+}
+
+template <template <Scalar> class Vector, class Number>
+sparsewise_status apply_to_block(const sparsewise_plan* plan, int64_t columns, Number alpha, const void* x,
+                                 int64_t x_stride, Number beta, void* y, int64_t y_stride) {
+  return use<Spmm, Vector>(plan, "sparsewise_plan_spmm", [&]<class V>(const auto& a, V /*type*/) {
+    a.apply(block_of<const V>(x, a.cols(), columns, plan->order, x_stride, "x"),
+            block_of<V>(y, a.rows(), columns, plan->order, y_stride, "y"), number_of<V>(alpha, "alpha"),
+            number_of<V>(beta, "beta"));
+  });
+}
+
+template <template <Scalar> class Vector>
+sparsewise_status solve_for_vector(const sparsewise_plan* plan, const void* b, void* x) {
+  return use<Trsv, Vector>(plan, "sparsewise_plan_trsv", [&]<class V>(const auto& a, V /*type*/) {
+    a.apply(span_of<const V>(b, a.rows(), "b"), span_of<V>(x, a.rows(), "x"));
+  });
+}
+
+template <template <Scalar> class Vector>
+sparsewise_status solve_for_block(const sparsewise_plan* plan, int64_t columns, const void* b, int64_t b_stride,
+                                  void* x, int64_t x_stride) {
+  return use<Trsv, Vector>(plan, "sparsewise_plan_trsv", [&]<class V>(const auto& a, V /*type*/) {
+    a.apply_block(block_of<const V>(b, a.rows(), columns, plan->order, b_stride, "b"),
+                  block_of<V>(x, a.rows(), columns, plan->order, x_stride, "x"));
+  });
+}
+
 }  // namespace
 
 sparsewise_status sparsewise_plan_spmv(sparsewise_plan** plan, const sparsewise_matrix* a, int flags,
                                        const sparsewise_options* options) {
-  return plan_with<Spmv>(plan, a, flags, SPARSEWISE_TRANSPOSE, options, transpose_in(flags));
+  return plan_with<Spmv>(plan, a, flags, 0, options, transpose_in(flags));
 }
 
 sparsewise_status sparsewise_plan_spmm(sparsewise_plan** plan, const sparsewise_matrix* a, int64_t columns, int flags,
                                        const sparsewise_options* options) {
-  return plan_with<Spmm>(plan, a, flags, SPARSEWISE_TRANSPOSE | SPARSEWISE_COLUMN_MAJOR, options, transpose_in(flags),
-                         columns, order_in(flags));
+  return plan_with<Spmm>(plan, a, flags, SPARSEWISE_COLUMN_MAJOR, options, transpose_in(flags), columns,
+                         order_in(flags));
 }
 
 sparsewise_status sparsewise_plan_trsv(sparsewise_plan** plan, const sparsewise_matrix* a, int flags,
                                        const sparsewise_options* options) {
-  constexpr int known = SPARSEWISE_TRANSPOSE | SPARSEWISE_UPPER | SPARSEWISE_UNIT_DIAGONAL | SPARSEWISE_COLUMN_MAJOR;
+  constexpr int known = SPARSEWISE_UPPER | SPARSEWISE_UNIT_DIAGONAL | SPARSEWISE_COLUMN_MAJOR;
   return plan_with<Trsv>(
       plan, a, flags, known, options, (flags & SPARSEWISE_UPPER) != 0 ? Triangle::upper : Triangle::lower,
       (flags & SPARSEWISE_UNIT_DIAGONAL) != 0 ? Diagonal::unit : Diagonal::stored, transpose_in(flags));
 }
 
 sparsewise_status sparsewise_apply(const sparsewise_plan* plan, double alpha, const void* x, double beta, void* y) {
-  return use<Spmv>(plan, "sparsewise_plan_spmv", [&]<class T>(const Spmv<T>& a, T /*type*/) {
-    a.apply(span_of<const T>(x, a.cols(), "x"), span_of<T>(y, a.rows(), "y"), static_cast<T>(alpha),
-            static_cast<T>(beta));
-  });
+  return apply_to_vector<OwnType>(plan, alpha, x, beta, y);
 }
 
 sparsewise_status sparsewise_apply_block(const sparsewise_plan* plan, int64_t columns, double alpha, const void* x,
                                          int64_t x_stride, double beta, void* y, int64_t y_stride) {
-  return use<Spmm>(plan, "sparsewise_plan_spmm", [&]<class T>(const Spmm<T>& a, T /*type*/) {
-    a.apply(block_of<const T>(x, a.cols(), columns, plan->order, x_stride, "x"),
-            block_of<T>(y, a.rows(), columns, plan->order, y_stride, "y"), static_cast<T>(alpha), static_cast<T>(beta));
-  });
+  return apply_to_block<OwnType>(plan, columns, alpha, x, x_stride, beta, y, y_stride);
 }
 
 sparsewise_status sparsewise_solve(const sparsewise_plan* plan, const void* b, void* x) {
-  return use<Trsv>(plan, "sparsewise_plan_trsv", [&]<class T>(const Trsv<T>& a, T /*type*/) {
-    a.apply(span_of<const T>(b, a.rows(), "b"), span_of<T>(x, a.rows(), "x"));
-  });
+  return solve_for_vector<OwnType>(plan, b, x);
 }
 
 sparsewise_status sparsewise_solve_block(const sparsewise_plan* plan, int64_t columns, const void* b, int64_t b_stride,
                                          void* x, int64_t x_stride) {
-  return use<Trsv>(plan, "sparsewise_plan_trsv", [&]<class T>(const Trsv<T>& a, T /*type*/) {
-    a.apply_block(block_of<const T>(b, a.rows(), columns, plan->order, b_stride, "b"),
-                  block_of<T>(x, a.rows(), columns, plan->order, x_stride, "x"));
-  });
+  return solve_for_block<OwnType>(plan, columns, b, b_stride, x, x_stride);
+}
+
+sparsewise_status sparsewise_apply_complex(const sparsewise_plan* plan, const void* alpha, const void* x,
+                                           const void* beta, void* y) {
+  return apply_to_vector<ComplexType>(plan, alpha, x, beta, y);
+}
+
+sparsewise_status sparsewise_apply_block_complex(const sparsewise_plan* plan, int64_t columns, const void* alpha,
+                                                 const void* x, int64_t x_stride, const void* beta, void* y,
+                                                 int64_t y_stride) {
+  return apply_to_block<ComplexType>(plan, columns, alpha, x, x_stride, beta, y, y_stride);
+}
+
+sparsewise_status sparsewise_solve_complex(const sparsewise_plan* plan, const void* b, void* x) {
+  return solve_for_vector<ComplexType>(plan, b, x);
+}
+
+sparsewise_status sparsewise_solve_block_complex(const sparsewise_plan* plan, int64_t columns, const void* b,
+                                                 int64_t b_stride, void* x, int64_t x_stride) {
+  return solve_for_block<ComplexType>(plan, columns, b, b_stride, x, x_stride);
 }
 
 sparsewise_status sparsewise_update_values(sparsewise_plan* plan, const void* values) {
@@ -131,16 +202,11 @@ sparsewise_status sparsewise_update_values(sparsewise_plan* plan, const void* va
 }
 
 sparsewise_status sparsewise_update_matrix(sparsewise_plan* plan, const sparsewise_matrix* a) {
-  const auto update = [&]<template <Scalar> class Kind, class T, class U, class I>(Kind<T>& planned,
-                                                                                   const Csr<U, I>& csr) {
-    if constexpr (std::same_as<T, U>) {
-      planned.update_values(csr.view());
-      describe(*plan);
-    } else {
-      throw Error(ErrorCode::invalid_argument, "the matrix and the plan differ in their types of value");
-    }
+  const auto update = [&]<template <Scalar> class Kind, class T>(Kind<T>& planned) {
+    std::visit([&](const auto& view) { planned.update_values(view); }, view_in<T>(a, "plan"));
+    describe(*plan);
   };
-  return guarded(base_of(a), [&] { std::visit(update, required(plan, "plan").planned, required(a, "a").csr); });
+  return guarded(base_of(a), [&] { std::visit(update, required(plan, "plan").planned); });
 }
 
 const char* sparsewise_plan_kernel(const sparsewise_plan* plan) {

@@ -5,7 +5,7 @@
 
 // NOLINTNEXTLINE(readability-identifier-naming): the C header names it.
 struct sparsewise_solver {
-  std::variant<sparsewise::Solver<double>, sparsewise::Solver<float>> solver;
+  sparsewise::c::AnyOf<sparsewise::Solver> solver;
   std::int64_t entries;
   int base;
   std::string report{};
@@ -65,6 +65,12 @@ sparsewise_status sparsewise_pcg(const sparsewise_matrix* a, const void* b, void
                     [&](const auto&... system) { return pcg(system..., or_defaults(options).krylov); });
 }
 
+sparsewise_status sparsewise_cocg(const sparsewise_matrix* a, const void* b, void* x, const sparsewise_options* options,
+                                  int64_t* iterations, double* residual) {
+  return solve_once(a, b, x, iterations, residual,
+                    [&](const auto&... system) { return cocg(system..., or_defaults(options).krylov); });
+}
+
 sparsewise_status sparsewise_bicgstab(const sparsewise_matrix* a, const void* b, void* x,
                                       const sparsewise_options* options, int64_t* iterations, double* residual) {
   return solve_once(a, b, x, iterations, residual,
@@ -108,14 +114,10 @@ sparsewise_status sparsewise_solver_update_values(sparsewise_solver* solver, con
 }
 
 sparsewise_status sparsewise_solver_update_matrix(sparsewise_solver* solver, const sparsewise_matrix* a) {
-  const auto update = [&]<class T, class U, class I>(Solver<T>& typed, const Csr<U, I>& csr) {
-    if constexpr (std::same_as<T, U>) {
-      typed.update_values(csr.view());
-    } else {
-      throw Error(ErrorCode::invalid_argument, "the matrix and the solver differ in their types of value");
-    }
+  const auto update = [&]<class T>(Solver<T>& typed) {
+    std::visit([&](const auto& view) { typed.update_values(view); }, view_in<T>(a, "solver"));
   };
-  return guarded(base_of(a), [&] { std::visit(update, required(solver, "solver").solver, required(a, "a").csr); });
+  return guarded(base_of(a), [&] { std::visit(update, required(solver, "solver").solver); });
 }
 
 const char* sparsewise_solver_method(const sparsewise_solver* solver) {

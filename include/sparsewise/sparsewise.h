@@ -1,6 +1,7 @@
 /* The C interface, also for Fortran. The C++ headers describe what each operation promises.
  *
  * Every `void*` of values points to doubles, and of indices to int32_t, unless the matrix's flags say otherwise.
+ * A complex value is its real part and then its imaginary part, as in C99's `double complex` and Fortran's `complex`.
  * A function that fails returns why, leaves a message for sparsewise_last_error, and sets a new handle to NULL. */
 #ifndef SPARSEWISE_H
 #define SPARSEWISE_H
@@ -33,7 +34,9 @@ enum {
   SPARSEWISE_TRANSPOSE = 8,
   SPARSEWISE_UPPER = 16,
   SPARSEWISE_UNIT_DIAGONAL = 32,
-  SPARSEWISE_COLUMN_MAJOR = 64
+  SPARSEWISE_COLUMN_MAJOR = 64,
+  SPARSEWISE_COMPLEX = 128,
+  SPARSEWISE_CONJUGATE_TRANSPOSE = 256
 };
 
 typedef struct sparsewise_matrix sparsewise_matrix;
@@ -44,7 +47,7 @@ typedef struct sparsewise_solver sparsewise_solver;
 /* The message of this thread's last failure, valid until its next. It counts rows as the matrix's flags do. */
 const char* sparsewise_last_error(void);
 
-/* Copies and checks a matrix in compressed sparse rows. Flags: FLOAT, INDEX_64, ONE_BASED. */
+/* Copies and checks a matrix in compressed sparse rows. Flags: FLOAT, COMPLEX, INDEX_64, ONE_BASED. */
 sparsewise_status sparsewise_matrix_create(sparsewise_matrix** matrix, int64_t rows, int64_t cols, const void* row_ptr,
                                            const void* col_idx, const void* values, int flags);
 /* Any of the three may be NULL. */
@@ -68,13 +71,13 @@ sparsewise_status sparsewise_options_set_table(sparsewise_options* options, cons
                                                const double* values);
 void sparsewise_options_destroy(sparsewise_options* options);
 
-/* A plan does not depend on the matrix or the options afterwards. Flags: TRANSPOSE. */
+/* A plan does not depend on the matrix or the options afterwards. Flags: TRANSPOSE or CONJUGATE_TRANSPOSE. */
 sparsewise_status sparsewise_plan_spmv(sparsewise_plan** plan, const sparsewise_matrix* a, int flags,
                                        const sparsewise_options* options);
-/* Flags: TRANSPOSE, COLUMN_MAJOR. */
+/* Flags: those, and COLUMN_MAJOR. */
 sparsewise_status sparsewise_plan_spmm(sparsewise_plan** plan, const sparsewise_matrix* a, int64_t columns, int flags,
                                        const sparsewise_options* options);
-/* Flags: TRANSPOSE, UPPER, UNIT_DIAGONAL, and COLUMN_MAJOR for blocks. */
+/* Flags: those of sparsewise_plan_spmv, UPPER, UNIT_DIAGONAL, and COLUMN_MAJOR for blocks. */
 sparsewise_status sparsewise_plan_trsv(sparsewise_plan** plan, const sparsewise_matrix* a, int flags,
                                        const sparsewise_options* options);
 
@@ -87,6 +90,17 @@ sparsewise_status sparsewise_apply_block(const sparsewise_plan* plan, int64_t co
 sparsewise_status sparsewise_solve(const sparsewise_plan* plan, const void* b, void* x);
 sparsewise_status sparsewise_solve_block(const sparsewise_plan* plan, int64_t columns, const void* b, int64_t b_stride,
                                          void* x, int64_t x_stride);
+
+/* The same four for complex vectors, in the matrix's precision, whether the matrix is complex or real. alpha and beta
+ * each point to one such value. Strides count complex values. For a complex matrix the four above serve too. */
+sparsewise_status sparsewise_apply_complex(const sparsewise_plan* plan, const void* alpha, const void* x,
+                                           const void* beta, void* y);
+sparsewise_status sparsewise_apply_block_complex(const sparsewise_plan* plan, int64_t columns, const void* alpha,
+                                                 const void* x, int64_t x_stride, const void* beta, void* y,
+                                                 int64_t y_stride);
+sparsewise_status sparsewise_solve_complex(const sparsewise_plan* plan, const void* b, void* x);
+sparsewise_status sparsewise_solve_block_complex(const sparsewise_plan* plan, int64_t columns, const void* b,
+                                                 int64_t b_stride, void* x, int64_t x_stride);
 
 /* New values for the same pattern, in the order of the matrix that was planned. */
 sparsewise_status sparsewise_update_values(sparsewise_plan* plan, const void* values);
@@ -123,6 +137,8 @@ void sparsewise_solver_destroy(sparsewise_solver* solver);
 /* Named Krylov methods, on the terms of sparsewise_solve_system. With NOT_CONVERGED, x gets the last iterate. */
 sparsewise_status sparsewise_pcg(const sparsewise_matrix* a, const void* b, void* x, const sparsewise_options* options,
                                  int64_t* iterations, double* residual);
+sparsewise_status sparsewise_cocg(const sparsewise_matrix* a, const void* b, void* x, const sparsewise_options* options,
+                                  int64_t* iterations, double* residual);
 sparsewise_status sparsewise_bicgstab(const sparsewise_matrix* a, const void* b, void* x,
                                       const sparsewise_options* options, int64_t* iterations, double* residual);
 sparsewise_status sparsewise_gmres(const sparsewise_matrix* a, const void* b, void* x,
