@@ -65,9 +65,7 @@ io::Dense<io::Complex> join_parts(const io::Dense<double>& parts) {
 template <class Solve>
 Solution in_matrix_type(const AnyCsr& matrix, const io::DenseFile& sides, double& atol, const Solve& solve) {
   const auto run = [&]<Scalar T, Index I, Scalar B>(const Csr<T, I>& a, const io::Dense<B>& b) -> Solution {
-    if constexpr (ComplexScalar<T>) {
-      throw Error(ErrorCode::unsupported, "the solvers take only real matrices");
-    } else if constexpr (std::same_as<T, B>) {
+    if constexpr (std::same_as<T, B>) {
       return solve(a, b, 1);
     } else if constexpr (ComplexScalar<T>) {
       return solve(a, io::Dense<T>{b.rows, b.cols, convert_array<T>(b.values)}, 1);
