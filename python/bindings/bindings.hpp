@@ -93,6 +93,30 @@ void for_each_value_type(const Use& use) {
   use(std::complex<double>{}, std::string("Complex128"));
 }
 
+/// Calls `use(in, out)` with spans of T, or for a real T with spans of its complex type. False, with nothing done, if
+/// the vectors are neither as they stand.
+template <Scalar T, class Use>
+bool with_vectors(nb::handle x, nb::handle y, const Use& use) {
+  if (const Vector<const T> in(x); in) {
+    const Vector<T> out(y);
+    return out && use(in.span(), out.span());
+  }
+  if constexpr (RealScalar<T>) return with_vectors<std::complex<T>>(x, y, use);
+  return false;
+}
+
+/// Empty unless it is one of Python's own numbers, and T holds it. Others may drop an imaginary part as they convert.
+template <Scalar T>
+std::optional<T> plain_number(nb::handle number) {
+  if (PyFloat_Check(number.ptr())) return static_cast<RealOf<T>>(PyFloat_AS_DOUBLE(number.ptr()));
+  if (std::int64_t whole = 0; PyLong_CheckExact(number.ptr()) && nb::try_cast(number, whole))
+    return static_cast<RealOf<T>>(whole);
+  if constexpr (ComplexScalar<T>) {
+    if (PyComplex_Check(number.ptr())) return static_cast<T>(nb::cast<std::complex<double>>(number));
+  }
+  return std::nullopt;
+}
+
 /// `with_view` for a `Csr` of any value type.
 template <class Use>
 auto with_any_view(nb::handle csr, const Use& use) {
@@ -123,6 +147,11 @@ template <class Work>
 auto without_gil(const Work& work) {
   const nb::gil_scoped_release release;
   return interruptibly(work);
+}
+
+/// For a caller that has converted its arguments.
+inline void require_taken(bool taken) {
+  if (!taken) throw Error(ErrorCode::invalid_argument, "expected contiguous arrays and numbers of the result's type");
 }
 
 inline Order order_of(bool by_columns) { return by_columns ? Order::column_major : Order::row_major; }

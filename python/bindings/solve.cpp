@@ -4,10 +4,12 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <sparsewise/solve.hpp>
 #include <sparsewise/spmv.hpp>
 #include <sparsewise/trsv.hpp>
 
+#include "base/text.hpp"
 #include "bindings.hpp"
 #include "matrix/check.hpp"
 #include "options.hpp"
@@ -15,14 +17,35 @@
 namespace sparsewise::python {
 namespace {
 
+template <Scalar T, Scalar V>
+void apply_inverse(const Trsv<T>& plan, std::span<const V> b, std::span<V> x) {
+  plan.apply(b, x);
+}
+
+// A real preconditioner takes a complex vector's parts in turn.
+template <Scalar T, Scalar V>
+void apply_inverse(const Preconditioner<T>& plan, std::span<const V> b, std::span<V> x) {
+  if constexpr (std::same_as<T, V>) {
+    plan.apply(b, x);
+  } else {
+    check_length("x", x.size(), plan.rows(), "one for each row");
+    Array<T> real(b.size());
+    Array<T> imaginary(b.size());
+    std::ranges::transform(b, real.begin(), [](V value) { return value.real(); });
+    std::ranges::transform(b, imaginary.begin(), [](V value) { return value.imag(); });
+    plan.apply(real, real);
+    plan.apply(imaginary, imaginary);
+    std::ranges::transform(real, imaginary, x.begin(), [](T re, T im) { return V(re, im); });
+  }
+}
+
 // False, with nothing done, if a vector cannot be used as it stands.
 template <Scalar T, class Plan>
 bool try_apply(const Shared<Plan>& shared, nb::handle b, nb::handle x) {
-  const Vector<const T> in(b);
-  const Vector<T> out(x);
-  if (!in || !out) return false;
-  shared.use([&](const Plan& plan) { plan.apply(in.span(), out.span()); });
-  return true;
+  return with_vectors<T>(b, x, [&](auto in, auto out) {
+    shared.use([&](const Plan& plan) { apply_inverse(plan, in, out); });
+    return true;
+  });
 }
 
 template <Scalar T, class Plan>
@@ -38,14 +61,15 @@ auto bind_inverse(nb::module_& module, const std::string& name) {
 template <Scalar T>
 void apply_block(const Shared<Trsv<T>>& shared, nb::handle b, std::int64_t rows, std::int64_t cols, bool b_by_columns,
                  nb::handle x, bool x_by_columns) {
-  const Vector<const T> in(b);
-  const Vector<T> out(x);
-  shared.use([&](const Trsv<T>& plan) {
-    interruptibly([&] {
-      plan.apply_block({rows, cols, in.span(), order_of(b_by_columns)},
-                       {rows, cols, out.span(), order_of(x_by_columns)});
+  require_taken(with_vectors<T>(b, x, [&]<Scalar V>(std::span<const V> in, std::span<V> out) {
+    shared.use([&](const Trsv<T>& plan) {
+      interruptibly([&] {
+        plan.apply_block(BlockView<const V>{rows, cols, in, order_of(b_by_columns)},
+                         BlockView<V>{rows, cols, out, order_of(x_by_columns)});
+      });
     });
-  });
+    return true;
+  }));
 }
 
 template <Scalar T>
@@ -144,7 +168,7 @@ SolveResult run_krylov(std::string_view method, nb::handle a, nb::handle m, nb::
 }
 
 template <Scalar T>
-void bind(nb::module_& module, const std::string& type, const char* solve_name) {
+void bind(nb::module_& module, const std::string& type) {
   bind_inverse<T, Trsv<T>>(module, "Trsv" + type)
       .def("__init__", construct_trsv<T>)
       .def("apply_block", apply_block<T>)
@@ -156,8 +180,8 @@ void bind(nb::module_& module, const std::string& type, const char* solve_name) 
            [](const Shared<Kept>& shared) { return shared.use([](const Kept& kept) { return kept.shift(); }); })
       .def("details",
            [](const Shared<Kept>& shared) { return shared.use([](const Kept& kept) { return kept.details(); }); });
-  module.def(solve_name, run_krylov<T>, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg(), nb::arg().none());
+  module.def(("krylov_" + lower_case(type)).c_str(), run_krylov<T>, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+             nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 
 }  // namespace
@@ -167,7 +191,8 @@ void bind_solve(nb::module_& module) {
   nb::class_<Shift>(module, "Shift").def(nb::init<double, bool>());
   nb::class_<SolveOptions>(module, "SolveOptions")
       .def("__init__", construct_options)
-      .def_rw("preconditioner", &SolveOptions::preconditioner);
+      .def_rw("preconditioner", &SolveOptions::preconditioner)
+      .def_rw("atol", &SolveOptions::atol);
   nb::class_<SolveResult>(module, "SolveResult")
       .def_ro("converged", &SolveResult::converged)
       .def_prop_ro("reason", [](const SolveResult& result) { return name_of(result.reason); })
@@ -177,8 +202,7 @@ void bind_solve(nb::module_& module) {
       .def_ro("shift", &SolveResult::shift)
       .def_ro("message", &SolveResult::message)
       .def_ro("kernels", &SolveResult::kernels);
-  bind<float>(module, "Float32", "krylov_float32");
-  bind<double>(module, "Float64", "krylov_float64");
+  for_each_value_type([&]<Scalar T>(T /*type*/, const std::string& type) { bind<T>(module, type); });
 }
 
 }  // namespace sparsewise::python

@@ -61,8 +61,8 @@ Failure solve_view(const CsrView<T, I>& a, std::span<const T> b, std::span<T> x,
 
 // With `by_columns`, `csr` holds the arrays of a matrix in compressed sparse columns.
 template <Scalar T>
-Failure solve_once(nb::handle csr, bool by_columns, nb::handle b, nb::handle x, std::size_t count,
-                   const SolverOptions& options) {
+Failure solve_once(nb::handle csr, bool by_columns, const SolverOptions& options, nb::handle b, nb::handle x,
+                   std::size_t count) {
   const Vector<const T> in(b);
   const Vector<T> out(x);
   return with_view<T>(csr, [&](const auto& a) {
@@ -92,18 +92,18 @@ Failure solve_kept(Shared<Solver<T>>& shared, nb::handle b, nb::handle x, std::s
 }
 
 template <Scalar T>
-void bind_solver_of(nb::module_& module, const char* type, const char* function) {
+void bind_solver_of(nb::module_& module, const std::string& name) {
   using Kept = Shared<Solver<T>>;
   const auto update = [](Kept& kept, nb::handle values) {
     const Vector<const T> fresh(values);
     kept.change([&](Solver<T>& solver) { solver.update_values(fresh.span()); });
   };
-  nb::class_<Kept>(module, type)
+  nb::class_<Kept>(module, name.c_str())
       .def("__init__", construct_solver<T>)
+      .def_static("solve_once", solve_once<T>)
       .def("solve", solve_kept<T>)
       .def("update_values", update)
       .def("report", [](const Kept& kept) { return kept.use([](const Solver<T>& each) { return each.report(); }); });
-  module.def(function, solve_once<T>);
 }
 
 void bind_solver_report(nb::module_& module) {
@@ -147,8 +147,8 @@ void bind_solver_report(nb::module_& module) {
 void bind_solver(nb::module_& module) {
   bind_options_class(module);
   bind_solver_report(module);
-  bind_solver_of<float>(module, "SolverFloat32", "solve_system_float32");
-  bind_solver_of<double>(module, "SolverFloat64", "solve_system_float64");
+  for_each_value_type(
+      [&]<Scalar T>(T /*type*/, const std::string& type) { bind_solver_of<T>(module, "Solver" + type); });
   module.def("solver_methods", solver_methods);
 }
 

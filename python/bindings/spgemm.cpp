@@ -107,9 +107,9 @@ nb::tuple result(nb::handle self) {
 }
 
 template <Scalar T>
-void bind(nb::module_& module, const char* name) {
+void bind_plan(nb::module_& module, const std::string& name) {
   const nb::arg required;
-  nb::class_<Plan<T>>(module, name)
+  nb::class_<Plan<T>>(module, name.c_str())
       .def("__init__", construct<T>, required, required, nb::arg().none(), required)
       .def_static("multiply", multiply_two<T>, required, required, nb::arg().none(), required)
       .def_static("triple_product", multiply_three<T>)
@@ -123,8 +123,7 @@ void bind(nb::module_& module, const char* name) {
 }  // namespace
 
 void bind_spgemm(nb::module_& module) {
-  bind<float>(module, "SpgemmFloat32");
-  bind<double>(module, "SpgemmFloat64");
+  for_each_value_type([&]<Scalar T>(T /*type*/, const std::string& type) { bind_plan<T>(module, "Spgemm" + type); });
 }
 
 }  // namespace sparsewise::python

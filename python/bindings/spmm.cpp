@@ -33,21 +33,25 @@ void construct_beside(Plan<T>* place, const Shared<Spmv<T>>& vector_product, nb:
 // Blocks arrive flattened, with the shape of X.
 template <Scalar T>
 void apply(const Plan<T>& plan, nb::handle x, std::int64_t rows, std::int64_t cols, nb::handle y, bool by_columns,
-           double alpha, double beta) {
-  const Vector<const T> in(x);
-  const Vector<T> out(y);
+           nb::handle alpha, nb::handle beta) {
   const Order order = order_of(by_columns);
-  plan.use([&](const Spmm<T>& spmm) {
-    interruptibly([&] {
-      spmm.apply({rows, cols, in.span(), order}, {spmm.rows(), cols, out.span(), order}, static_cast<T>(alpha),
-                 static_cast<T>(beta));
+  require_taken(with_vectors<T>(x, y, [&]<Scalar V>(std::span<const V> in, std::span<V> out) {
+    const std::optional<V> scale = plain_number<V>(alpha);
+    const std::optional<V> keep = plain_number<V>(beta);
+    if (!scale || !keep) return false;
+    plan.use([&](const Spmm<T>& spmm) {
+      interruptibly([&] {
+        spmm.apply(BlockView<const V>{rows, cols, in, order}, BlockView<V>{spmm.rows(), cols, out, order}, *scale,
+                   *keep);
+      });
     });
-  });
+    return true;
+  }));
 }
 
 template <Scalar T>
-void bind(nb::module_& module, const char* name) {
-  nb::class_<Plan<T>>(module, name)
+void bind_plan(nb::module_& module, const std::string& name) {
+  nb::class_<Plan<T>>(module, name.c_str())
       .def("__init__", construct<T>)
       .def("__init__", construct_beside<T>)
       .def("apply", apply<T>)
@@ -59,8 +63,7 @@ void bind(nb::module_& module, const char* name) {
 }  // namespace
 
 void bind_spmm(nb::module_& module) {
-  bind<float>(module, "SpmmFloat32");
-  bind<double>(module, "SpmmFloat64");
+  for_each_value_type([&]<Scalar T>(T /*type*/, const std::string& type) { bind_plan<T>(module, "Spmm" + type); });
 }
 
 }  // namespace sparsewise::python

@@ -13,20 +13,20 @@ void construct(Plan<T>* place, nb::handle csr, bool transposed, const Options& o
   construct_shared<T>(place, csr, transposed ? Transpose::yes : Transpose::no, options);
 }
 
-// False, with nothing done, if a vector cannot be used as it stands.
+// False, with nothing done, if a vector or a number cannot be used as it stands.
 template <Scalar T>
-bool try_apply(const Plan<T>& plan, nb::handle x, nb::handle y, double alpha, double beta) {
-  const Vector<const T> in(x);
-  const Vector<T> out(y);
-  if (!in || !out) return false;
-  plan.use(
-      [&](const Spmv<T>& spmv) { spmv.apply(in.span(), out.span(), static_cast<T>(alpha), static_cast<T>(beta)); });
-  return true;
+bool try_apply(const Plan<T>& plan, nb::handle x, nb::handle y, nb::handle alpha, nb::handle beta) {
+  return with_vectors<T>(x, y, [&]<Scalar V>(std::span<const V> in, std::span<V> out) {
+    const std::optional<V> scale = plain_number<V>(alpha);
+    const std::optional<V> keep = plain_number<V>(beta);
+    if (scale && keep) plan.use([&](const Spmv<T>& spmv) { spmv.apply(in, out, *scale, *keep); });
+    return scale && keep;
+  });
 }
 
 template <Scalar T>
-void bind(nb::module_& module, const char* name) {
-  nb::class_<Plan<T>>(module, name)
+void bind_plan(nb::module_& module, const std::string& name) {
+  nb::class_<Plan<T>>(module, name.c_str())
       .def("__init__", construct<T>)
       .def("try_apply", try_apply<T>)
       .def("update_values", update_shared<T, Spmv<T>>)
@@ -38,8 +38,7 @@ void bind(nb::module_& module, const char* name) {
 }  // namespace
 
 void bind_spmv(nb::module_& module) {
-  bind<float>(module, "SpmvFloat32");
-  bind<double>(module, "SpmvFloat64");
+  for_each_value_type([&]<Scalar T>(T /*type*/, const std::string& type) { bind_plan<T>(module, "Spmv" + type); });
 }
 
 }  // namespace sparsewise::python

@@ -10,7 +10,7 @@ from sparsewise._multiply import multiply
 from sparsewise._options import kernels
 from sparsewise._pearson import correlation_ratio, pearson
 from sparsewise._preconditioner import Preconditioner
-from sparsewise._solve import SolveResult, bicgstab, gmres, minres, pcg
+from sparsewise._solve import SolveResult, bicgstab, cocg, gmres, minres, pcg
 from sparsewise._solver import Solver, solve, solver_methods
 from sparsewise._spgemm import Spgemm, triple_product
 from sparsewise._spmm import Spmm
@@ -49,6 +49,7 @@ __all__ = [
     "__version__",
     "accelerate",
     "bicgstab",
+    "cocg",
     "correlation_ratio",
     "gmres",
     "kernels",

@@ -7,12 +7,14 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from sparsewise import _core
 from sparsewise._errors import Error
 
 Array = NDArray[Any]
 Order = Literal["C", "F"]
 
 VALUE_TYPES = tuple(np.dtype(each) for each in (np.float64, np.complex128, np.float32, np.complex64))
+_TYPE_NAMES = {each.char: each.name.capitalize() for each in VALUE_TYPES}
 
 
 class Csr(NamedTuple):
@@ -38,7 +40,7 @@ class ValueOrder:
 
     def gather(self, data: ArrayLike, dtype: DTypeLike) -> Array:
         """Values laid out as `A.data`, in the order of the `Csr`. It may return its argument."""
-        flat = as_real(data, dtype, "values").reshape(-1)
+        flat = as_typed(data, dtype, "values").reshape(-1)
         if flat.size != self.size:
             raise Error(f"expected {self.size} values, as in the matrix's data, not {flat.size}")
         return flat if self.places is None else flat[self.places]
@@ -68,12 +70,17 @@ def check_fits(given: np.dtype[Any], dtype: DTypeLike, name: str) -> None:
         raise Error(f"{name}: {cause}", "unsupported")
 
 
+def core_class(name: str, dtype: np.dtype[Any]) -> Any:
+    """The core's class for that type, such as `SpmvComplex64`."""
+    return getattr(_core, name + _TYPE_NAMES[dtype.char])
+
+
 def as_dense(data: Any) -> Array:
     """For a right-hand side, which may well be sparse: its solution is dense anyway."""
     return np.asarray(data.toarray() if scipy.sparse.issparse(data) else data)
 
 
-def as_real(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
+def as_typed(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
     """A contiguous, aligned array of `dtype`, copied only if it has to be."""
     array = np.asarray(data)
     check_fits(array.dtype, dtype, name)
@@ -81,7 +88,7 @@ def as_real(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
 
 
 def as_vector(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
-    vector = as_real(data, dtype, name)
+    vector = as_typed(data, dtype, name)
     if vector.ndim != 1:
         raise Error(f"{name} must be a vector, but its shape is {vector.shape}")
     return vector

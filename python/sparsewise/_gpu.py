@@ -28,6 +28,12 @@ def is_on_gpu(array: object) -> bool:
     )
 
 
+def refuse_complex(name: str, *given: Any) -> None:
+    """For an array or a matrix of any library, or a number."""
+    if any(isinstance(each, complex) or "complex" in str(getattr(each, "dtype", "")) for each in given):
+        raise Error(f"{name}: complex values are not supported on a GPU; use device='cpu'", "unsupported")
+
+
 def _is_torch(array: object) -> bool:
     return hasattr(array, "new_empty")
 
@@ -69,6 +75,7 @@ class Gpu:
 
     def array(self, data: Any, name: str, *types: DTypeLike) -> tuple[Any, np.dtype[Any]]:
         """A view of device memory of one of these types, and that type. Nothing is ever converted or copied."""
+        refuse_complex(name, data)
         if not is_on_gpu(data):
             raise Error(f"{name} is not on a GPU, but a CUDA plan takes device arrays, such as CuPy's or PyTorch's")
         array = _core.DeviceArray(data.__dlpack__(stream=self._stream))
@@ -81,6 +88,7 @@ class Gpu:
 
     def matrix(self, matrix: Any, dtype: DTypeLike | None = None) -> tuple[Csr, ValueOrder, np.dtype[Any]]:
         """Any SciPy sparse matrix, or a CSR one on the GPU."""
+        refuse_complex("the matrix", matrix)
         if scipy.sparse.issparse(matrix):
             csr, order = as_csr(matrix, dtype)
             return csr, order, csr.values.dtype
@@ -91,12 +99,13 @@ class Gpu:
         csr = Csr(rows, cols, offsets, self.vector(col_idx, "the column indices", index_type), values)
         return csr, ValueOrder(values.shape[0], None), own_type
 
-    def apply(self, plan: Any, operator: Any, x: Any, out: Any, *scalars: float) -> Any:
+    def apply(self, plan: Any, operator: Any, x: Any, out: Any, *scalars: Any) -> Any:
         """`plan.try_apply` for a planned operator, into a new array of the same kind as `x` if `out` is None."""
+        refuse_complex("alpha or beta", *scalars)
         vector = self.vector(x, "the vector", operator.dtype)
         if out is None:
             out = empty_like(x, operator.shape[0])
-        if not plan.try_apply(vector, self.vector(out, "out", operator.dtype), *scalars):
+        if not plan.try_apply(vector, self.vector(out, "out", operator.dtype), *map(float, scalars)):
             raise Error("a CUDA plan takes only contiguous vectors")
         return self.hand_back(out)
 

@@ -2,10 +2,12 @@
 
 import os
 import threading
+import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import DTypeLike
 
 from sparsewise import _core
@@ -46,6 +48,7 @@ class _Borrower(NamedTuple):
 
     def borrow(self, csr: Csr) -> None:
         options: Options = {**self.options, "effort": "predict"}
+        csr = csr._replace(values=csr.values.astype(self.dtype, copy=False))
         try:
             self.plan.replace(self.make(csr, native_options(options)))
         except NotApplicable:
@@ -76,10 +79,20 @@ class KeptMatrix:
         self._owns_values = not borrow
         self._borrowers: dict[Hashable, _Borrower] = {}
         self._lock = ProcessLock()
+        self._conjugate: Callable[[], KeptMatrix | None] = lambda: None
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self._lock():
             return KeptMatrix, (self.csr._replace(values=self.csr.values.copy()), self.order)
+
+    def conjugate(self) -> "KeptMatrix":
+        """The matrix with conjugated values, which follows this one for as long as anything uses it."""
+        if self.csr.values.dtype.kind != "c":
+            return self
+        with self._lock():
+            conjugate = self._conjugate() or _Conjugate(self)
+            self._conjugate = weakref.ref(conjugate)
+            return conjugate
 
     def check(self) -> None:
         """Refuses malformed arrays, as making a plan does."""
@@ -122,8 +135,23 @@ class KeptMatrix:
                 old.plan.replace(make(self.csr, native_options(options)))
                 self._borrowers[key] = old._replace(options=options)
 
+    def take(self, new: Any, flipped: bool) -> None:
+        """Takes new values as a caller gives them to an operator. See `NewValues.take`."""
+        self.update_values(self.new_values.take(new, flipped))
+
     def update_values(self, fresh: Array) -> None:
         """Takes values in the order of `csr`. If a plan refuses them, all keep the old ones."""
+        with self._lock():
+            if (conjugate := self._conjugate()) is None:
+                return self._update_plans(fresh)
+            conjugate._update_plans(fresh.conj())
+            try:
+                self._update_plans(fresh)
+            except BaseException:
+                conjugate._update_plans(self.csr.values.conj())
+                raise
+
+    def _update_plans(self, fresh: Array) -> None:
         with self._lock():
             lent, done = None, []
             try:
@@ -141,3 +169,24 @@ class KeptMatrix:
                 np.copyto(self.csr.values, fresh)  # Each plan has a copy of its own by now.
             else:
                 self.csr, self._owns_values = lent or self.csr._replace(values=fresh.copy()), True
+
+
+class _Conjugate(KeptMatrix):
+    """Behind `op.H`. It shares the original's pattern, and new values for either reach both."""
+
+    def __init__(self, original: KeptMatrix) -> None:
+        super().__init__(original.csr._replace(values=original.csr.values.conj()), original.order)
+        self._original, self._lock = original, original._lock
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return KeptMatrix.conjugate, (self._original,)
+
+    def conjugate(self) -> KeptMatrix:
+        return self._original
+
+    def take(self, new: Any, flipped: bool) -> None:
+        if not scipy.sparse.issparse(new):
+            raise Error("a bare array does not say whether it is conjugated; pass a matrix, or update the plan of A")
+        new_values = self._original.new_values
+        fresh = new_values.take(new, flipped)
+        self._original.update_values(fresh if new_values.is_source(new) else fresh.conj())

@@ -41,7 +41,7 @@ def multiply(
     option is threads.
 
     With two sparse factors it is a `csr_array` with sorted rows, or only those of its entries that `mask` stores.
-    Entries that cancel stay, as explicit zeros. The result is float32 if both factors are, and its indices are
+    Entries that cancel stay, as explicit zeros. Values are promoted as in NumPy, and the indices are
     int32 unless it has too many entries. Options: effort, kernel, threads, device, model, memory_limit and
     reproducible.
 

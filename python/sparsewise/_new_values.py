@@ -63,6 +63,9 @@ class NewValues:
         compressed = self._format in ("csr", "csc")
         self._arrays = [_WeakArray(each) for each in (source.data, source.indices, source.indptr)] if compressed else []
 
+    def is_source(self, matrix: Any) -> bool:
+        return self._source is not None and self._source() is matrix
+
     def take(self, new: Any, flipped: bool = False) -> Array:
         """From an array, or from a matrix: the `Csr`'s, or if `flipped` its transpose. It may return the caller's."""
         source = self._source() if self._source else None
@@ -127,7 +130,10 @@ class NewValues:
         values = layout.order.gather(matrix.data, self._dtype)
         if layout.destination is None:
             return values
-        return np.bincount(layout.destination, values, self._csr.col_idx.size).astype(self._dtype, copy=False)
+        sums = np.bincount(layout.destination, values.real, self._csr.col_idx.size).astype(self._dtype, copy=False)
+        if values.dtype.kind == "c":
+            sums.imag = np.bincount(layout.destination, values.imag, sums.size)
+        return sums
 
     def _layout_of(self, matrix: Any, flipped: bool) -> _Layout:
         """Comparing index arrays is cheap, so only a layout that is new gets matched entry by entry."""

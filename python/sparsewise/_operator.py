@@ -16,13 +16,14 @@ from sparsewise._options import Options, later_options, native_options
 
 
 class Operator(LinearOperator):  # type: ignore[misc]
-    """What the planned operators share. An operator and its transpose are two views of one `KeptMatrix`."""
+    """What the planned operators share. An operator, its `.T` and its `.H` are views of one `KeptMatrix`."""
 
     _takes_columns = False  # Whether the core plans for a CSC matrix as it stands.
     _defers = False  # Whether it plans only once it has been used enough, unless its options say otherwise.
     _deferral: Deferral | None = None
     _plan: Any
     _twin: "Operator"
+    _adjoint_twin: "Operator"
 
     def _take(self, matrix: Any, settings: tuple[Any, ...], options: Options, transposed: bool = False) -> None:
         native = native_options(options)
@@ -73,12 +74,12 @@ class Operator(LinearOperator):  # type: ignore[misc]
         """Takes a copy of new values: a sparse matrix with the planned pattern, or an array laid out as its `data`.
 
         The matrix may have any format and order. Another pattern is refused, and so is an array whose order has become
-        ambiguous. The values reach `.T` too. If they are refused, the old ones stay.
+        ambiguous. The values reach `.T` and `.H` too. If they are refused, the old ones stay.
         """
         if self._gpu:
             self._gpu_values.update(self._plan, values)
         else:
-            self._kept.update_values(self._kept.new_values.take(values, self._flipped))
+            self._kept.take(values, self._flipped)
 
     def apply(self, x: ArrayLike) -> Any:
         raise NotImplementedError
@@ -96,8 +97,8 @@ class Operator(LinearOperator):  # type: ignore[misc]
         return super().matvec(x)
 
     def rmatvec(self, x: Any) -> Any:
-        """The same for the transpose."""
-        return self._transpose().matvec(x)
+        """The same for the conjugate transpose."""
+        return self._adjoint().matvec(x)
 
     def __matmul__(self, x: Any) -> Any:
         return self.apply(x) if (type(x) is np.ndarray and x.ndim == 1) or self._gpu else super().__matmul__(x)
@@ -121,23 +122,29 @@ class Operator(LinearOperator):  # type: ignore[misc]
         return np.moveaxis(product.reshape(self.shape[0], *by_rows.shape[1:]), 0, -2)
 
     def _rmatvec(self, x: ArrayLike) -> Any:
-        return self._transpose()._matvec(x)
+        return self._adjoint()._matvec(x)
 
     def _rmatmat(self, block: ArrayLike) -> Any:
-        return self._transpose()._matmat(block)
+        return self._adjoint()._matmat(block)
 
     def _transpose(self) -> "Operator":
         if "_twin" not in vars(self):
             if self._gpu:
                 raise Error("a CUDA plan has no transpose; plan A.T as well", "unsupported")
-            options = later_options(self._options)
-            twin = view_of(type(self), self._kept, not self._transposed, self._settings, options)
-            twin._flipped = not self._flipped
-            self._twin = twin
+            self._twin = self._transposed_view(self._kept)
         return self._twin
 
     def _adjoint(self) -> "Operator":
-        return self._transpose()
+        if self.dtype.kind != "c":
+            return self._transpose()
+        if "_adjoint_twin" not in vars(self):
+            self._adjoint_twin = self._transposed_view(self._kept.conjugate())
+        return self._adjoint_twin
+
+    def _transposed_view(self, kept: KeptMatrix) -> "Operator":
+        twin = view_of(type(self), kept, not self._transposed, self._settings, later_options(self._options))
+        twin._flipped = not self._flipped
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the matrix, and is planned again for the machine that loads it."""

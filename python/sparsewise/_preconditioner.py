@@ -1,4 +1,3 @@
-from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -6,10 +5,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsewise import _core
-from sparsewise._arrays import Array, Csr, as_dense, as_real
+from sparsewise._arrays import Array, Csr, as_dense, as_typed, core_class
 from sparsewise._errors import Error
-from sparsewise._operator import Operator
-from sparsewise._options import Options
+from sparsewise._kept import KeptMatrix
+from sparsewise._operator import Operator, view_of
+from sparsewise._options import Options, later_options
+from sparsewise._promotion import in_double
 from sparsewise._trsv import Inverse
 
 if TYPE_CHECKING:
@@ -59,29 +60,25 @@ class Preconditioner(Inverse):
     @staticmethod
     def _make(dtype: Any, transposed: bool, settings: tuple[Any, ...], csr: Csr, options: _core.Options) -> Any:
         kind, shift, nodes, modes, definite = Settings(*settings)
-        plan = _core.PreconditionerFloat32 if dtype == np.float32 else _core.PreconditionerFloat64
+        plan = core_class("Preconditioner", dtype)
         name, shifted = checked_kind(kind), native_shift(shift)
         return plan(csr, name, shifted, nodes.ravel(), nodes.shape[1], modes.ravel(), modes.shape[1], definite, options)
 
     def _plan_for(self, dtype: np.dtype[Any]) -> "_core._Preconditioner":
-        """A float32 matrix is factored once more, in float64, when the first float64 vector comes."""
-        if dtype == self.dtype:
-            return self._plan
-        if dtype == np.float32:
+        """For a solve in that type."""
+        if dtype not in (self.dtype, in_double(self.dtype)):
             raise Error(f"the preconditioner has the type {self.dtype}, but the matrix and b have {dtype}")
-        make = partial(self._make, dtype, False, self._settings)
-        plan: _core._Preconditioner = self._kept.plan(dtype, make, self._options, dtype)
-        return plan
-
-    def _solve_widened(self, vectors: Array) -> None:
-        plan = self._plan_for(np.dtype(np.float64))
-        for vector in vectors:
-            plan.try_apply(vector, vector)
+        return self._plan if dtype == self.dtype else self._widened_plan()
 
     def _transpose(self) -> Operator:
-        if self._settings[0] not in (None, "none", "jacobi", "ic0"):
-            raise Error(f"{self._settings[0]} has no transposed form here; make a Preconditioner of A.T", "unsupported")
+        kind = self._settings[0]
+        # Complex IC(0) is Hermitian or symmetric, as the latest values are.
+        if kind not in (None, "none", "jacobi", "ic0") or (kind == "ic0" and self.dtype.kind == "c"):
+            raise Error(f"{kind} has no transposed form here; make a Preconditioner of A.T", "unsupported")
         return self
+
+    def _transposed_view(self, kept: KeptMatrix) -> Operator:
+        return view_of(type(self._transpose()), kept, False, self._settings, later_options(self._options))
 
     def _details(self) -> str:
         kind = self._settings[0] or "none"
@@ -96,7 +93,7 @@ class Preconditioner(Inverse):
 def _table(data: ArrayLike | None, name: str) -> Array:
     if data is None:
         return np.empty((0, 0))
-    table = as_real(as_dense(data), np.float64, name)
+    table = as_typed(as_dense(data), np.float64, name)
     if table.ndim not in (1, 2):
         raise Error(f"{name} must be a vector or a table, but its shape is {table.shape}")
     return (table[:, None] if table.ndim == 1 else table).copy()

@@ -1,5 +1,6 @@
 """The Krylov methods."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Literal
@@ -10,13 +11,13 @@ from numpy.typing import ArrayLike
 from scipy.sparse.linalg import aslinearoperator
 
 from sparsewise import _core
-from sparsewise._arrays import Array, Csr, as_dense, as_real, working_type
+from sparsewise._arrays import Array, Csr, as_dense, as_typed, value_type
 from sparsewise._errors import Error
-from sparsewise._gpu import Gpu, empty_like, is_on_gpu, take_matrix
+from sparsewise._gpu import Gpu, empty_like, is_on_gpu, refuse_complex, take_matrix
 from sparsewise._options import native_options
 from sparsewise._preconditioner import Preconditioner, Shift, checked_kind
+from sparsewise._promotion import in_precision_of, join_parts, result_type, split_parts
 from sparsewise._spmv import Spmv
-from sparsewise._widened import needs_widening
 
 Callback = Callable[[int, float], object]
 
@@ -65,15 +66,15 @@ def pcg(
     device: Literal["cpu", "cuda"] = "cpu",
     stream: Any = None,
 ) -> SolveResult:
-    """Conjugate gradients, for a symmetric positive definite matrix.
+    """Conjugate gradients, for a real symmetric or Hermitian matrix that is positive definite.
 
     `matrix` is a SciPy sparse matrix, a plan or another LinearOperator, or a function of a vector. `preconditioner` is
     a `Preconditioner` or the name of one, None, or any operator or function that applies about the inverse. "auto" is
     "ilu0" for a sparse matrix, and None for an operator.
 
-    `b` is (n,), (n, 1) or (n, k), dense or sparse, and `x` has its shape. The solve is in float32 if the matrix and `b`
-    both are. The aim is |b - A x| <= max(rtol |b|, atol). `rtol` defaults to 1e-8, and in float32 to 1e-6 or what
-    rounding allows.
+    `b` is (n,), (n, 1) or (n, k), dense or sparse, and `x` has its shape. Its type is what NumPy promotes the matrix
+    and `b` to. The aim is |b - A x| <= max(rtol |b|, atol). `rtol` defaults to 1e-8, and in single precision to 1e-6 or
+    what rounding allows.
 
     `callback(iteration, residual)` follows each iteration. A solve that fails says so in its result; bad
     arguments and bad pivots raise `Error`.
@@ -97,10 +98,33 @@ def minres(
     reproducible: bool = False,
     callback: Callback | None = None,
 ) -> SolveResult:
-    """MINRES, for any symmetric matrix, on the terms of `pcg`. The preconditioner must be definite; "auto" is None."""
+    """MINRES, for any real symmetric or Hermitian matrix, on the terms of `pcg`.
+
+    The preconditioner must be definite; "auto" is None.
+    """
     shared = native_options({"threads": threads, "reproducible": reproducible})
     options = _core.SolveOptions(shared, {"shift": shift, "rtol": rtol, "atol": atol, "max_iterations": max_iterations})
     return _solve("minres", matrix, b, x0, preconditioner, shift, options, shared, callback)
+
+
+def cocg(
+    matrix: Any,
+    b: Any,
+    preconditioner: Any = "auto",
+    rtol: float | None = None,
+    max_iterations: int = 5000,
+    *,
+    atol: float = 0.0,
+    x0: ArrayLike | None = None,
+    shift: Shift = 0.0,
+    threads: int | None = None,
+    reproducible: bool = False,
+    callback: Callback | None = None,
+) -> SolveResult:
+    """Conjugate orthogonal conjugate gradients, for a complex symmetric matrix (A.T == A), on the terms of `pcg`."""
+    shared = native_options({"threads": threads, "reproducible": reproducible})
+    options = _core.SolveOptions(shared, {"shift": shift, "rtol": rtol, "atol": atol, "max_iterations": max_iterations})
+    return _solve("cocg", matrix, b, x0, preconditioner, shift, options, shared, callback)
 
 
 def bicgstab(
@@ -164,11 +188,15 @@ def _solve(
     gpu = Gpu.asked_for(shared)
     on_gpu = gpu is not None and is_on_gpu(b)
     b = b if on_gpu else as_dense(b)
+    if gpu:
+        refuse_complex("b", b)
     if _is_operator(matrix):
-        a, rows, dtype = _take_operator(matrix, b)
+        a, rows, dtype = _take_operator(matrix, b, preconditioner)
+        result_dtype = dtype
     else:
         a, _, dtype = take_matrix(matrix, gpu)
-        a, dtype = (a, dtype) if on_gpu else _promote(a, dtype, b)
+        result_dtype = dtype if on_gpu else _solution_type(dtype, b, preconditioner)
+        a, dtype = _promote(a, dtype, result_dtype, preconditioner)
         rows = a.rows
     columns = b.shape[1] if not on_gpu and b.ndim == 2 else 1
 
@@ -180,30 +208,39 @@ def _solve(
     else:
         inverse = _given_preconditioner(preconditioner, rows, dtype)
 
-    solve = _core.krylov_float32 if dtype == np.float32 else _core.krylov_float64
+    solve = getattr(_core, f"krylov_{dtype.name}")
     if gpu and on_gpu:
         x = empty_like(b, rows)
         rhs, unknowns = gpu.vector(b, "b", dtype), gpu.vector(x, "x", dtype)
         guess = gpu.vector(x0, "x0", dtype) if is_on_gpu(x0) else _first_guesses(x0, (1, rows), dtype)[0]
         _core.copy_on_device(unknowns, guess, shared)
         return _result(solve(method, a, inverse, rhs, unknowns, rows, 1, options, callback), gpu.hand_back(x))
-    block = _as_rows(b, dtype, "b")
-    guesses = _first_guesses(x0, (columns, rows), dtype)
-    result = solve(method, a, inverse, block.ravel(), guesses.ravel(), rows, columns, options, callback)
-    return _result(result, guesses[0] if b.ndim == 1 else guesses.T)
+    block, guesses = _as_rows(b, result_dtype, "b"), _first_guesses(x0, (columns, rows), result_dtype)
+    if by_parts := dtype != result_dtype:
+        block, guesses = split_parts(block), split_parts(guesses)
+        options.atol /= math.sqrt(2)
+    result = solve(method, a, inverse, block.ravel(), guesses.ravel(), rows, len(guesses), options, callback)
+    x = join_parts(guesses) if by_parts else guesses
+    return _result(result, x[0] if b.ndim == 1 else x.T)
+
+
+def _solution_type(dtype: np.dtype[Any], b: Array, preconditioner: Any) -> np.dtype[Any]:
+    """A complex preconditioner makes it complex, as a scalar would."""
+    is_complex = np.dtype(getattr(preconditioner, "dtype", None)).kind == "c"
+    return result_type(dtype, b, 1j if is_complex else 1.0)
 
 
 def _is_operator(given: Any) -> bool:
     return callable(given) or hasattr(given, "matvec")
 
 
-def _take_operator(operator: Any, b: Any) -> tuple[Any, int, np.dtype[Any]]:
+def _take_operator(operator: Any, b: Any, preconditioner: Any) -> tuple[Any, int, np.dtype[Any]]:
     """What the core takes for it, its rows, and the type to solve in."""
     rows = operator.shape[0] if hasattr(operator, "shape") else len(np.atleast_1d(b))
-    dtype = np.dtype(working_type(np.dtype(getattr(operator, "dtype", None) or b.dtype), "the operator"))
-    dtype = np.dtype(np.float64) if needs_widening(dtype, b) else dtype
+    own_type = value_type(np.dtype(getattr(operator, "dtype", None) or b.dtype), "the operator")
+    dtype = _solution_type(own_type, b, preconditioner)
     function = _as_function(operator, rows, dtype, "the operator")
-    is_native = isinstance(operator, Spmv) and operator.dtype == dtype and not operator._gpu
+    is_native = isinstance(operator, Spmv) and operator.dtype == dtype and not operator._gpu and operator._is_built
     return operator._plan if is_native else function, rows, dtype
 
 
@@ -212,7 +249,7 @@ def _as_function(operator: Any, rows: int, dtype: np.dtype[Any], name: str) -> C
     if shape != (rows, rows):
         raise Error(f"{name} has the shape {shape}, but must be square, with {rows} rows")
     apply = getattr(operator, "matvec", operator)
-    return lambda x: as_real(apply(x), dtype, f"the result of {name}").reshape(-1)
+    return lambda x: as_typed(apply(x), dtype, f"the result of {name}").reshape(-1)
 
 
 def _named_preconditioner(
@@ -229,7 +266,7 @@ def _named_preconditioner(
 
 
 def _given_preconditioner(given: Any, rows: int, dtype: np.dtype[Any]) -> Any:
-    if isinstance(given, Preconditioner):
+    if isinstance(given, Preconditioner) and given.dtype.kind == dtype.kind:
         return given._plan_for(dtype)
     if scipy.sparse.issparse(given) or (isinstance(given, np.ndarray) and given.ndim == 2):
         given = aslinearoperator(given)
@@ -238,19 +275,22 @@ def _given_preconditioner(given: Any, rows: int, dtype: np.dtype[Any]) -> Any:
     return _as_function(given, rows, dtype, "the preconditioner")
 
 
-def _promote(csr: Csr, dtype: np.dtype[Any], b: Array) -> tuple[Csr, np.dtype[Any]]:
-    if not needs_widening(dtype, b):
-        return csr, dtype
+def _promote(csr: Csr, own: np.dtype[Any], result: np.dtype[Any], preconditioner: Any) -> tuple[Csr, np.dtype[Any]]:
+    """The matrix and the type to solve in. It stays real for a complex b, if the preconditioner is sure to be real."""
+    is_real = isinstance(preconditioner, Preconditioner) and preconditioner.dtype.kind != "c"
+    dtype = in_precision_of(own, result) if is_real or isinstance(preconditioner, str | None) else result
+    if dtype == own:
+        return csr, own
     if not isinstance(csr.values, np.ndarray):
-        raise Error(f"b has the type {b.dtype}, which a float32 matrix on a GPU would round; convert one of them")
-    return csr._replace(values=csr.values.astype(np.float64)), np.dtype(np.float64)
+        raise Error(f"b needs the type {dtype}, which a float32 matrix on a GPU would round; convert one of them")
+    return csr._replace(values=csr.values.astype(dtype)), dtype
 
 
 def _as_rows(data: Array, dtype: np.dtype[Any], name: str) -> Array:
     """A vector, or each column of a block, as a contiguous row."""
     if data.ndim not in (1, 2):
         raise Error(f"{name} must be a vector or a block of columns, but its shape is {data.shape}")
-    return as_real(data[None] if data.ndim == 1 else data.T, dtype, name)
+    return as_typed(data[None] if data.ndim == 1 else data.T, dtype, name)
 
 
 def _first_guesses(x0: Any, shape: tuple[int, int], dtype: np.dtype[Any]) -> Array:

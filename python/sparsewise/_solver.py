@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
@@ -9,16 +10,27 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 
 from sparsewise import _core
-from sparsewise._arrays import Array, Csr, ValueOrder, as_csr, as_dense, as_real, working_type
+from sparsewise._arrays import (
+    VALUE_TYPES,
+    Array,
+    Csr,
+    ValueOrder,
+    as_csr,
+    as_dense,
+    as_typed,
+    check_fits,
+    core_class,
+    value_type,
+)
 from sparsewise._errors import Error, NotConverged
 from sparsewise._kept import ProcessLock
 from sparsewise._new_values import NewValues
+from sparsewise._promotion import in_precision_of, join_parts, result_type, split_parts
 from sparsewise._solve import SolveResult
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 _INDEX_TYPES = np.dtype(np.int32), np.dtype(np.int64)
 _TABLES = "coordinates", "near_null_space"
 _DEFAULTS = _core.SolverOptions()
@@ -50,20 +62,23 @@ def solve(matrix: Any, b: Any, x0: ArrayLike | None = None, **options: "Unpack[S
 
     `b` is (n,), (n, 1) or (n, k), dense or sparse, and the result is a new array of that shape. `x0` is a first
     guess. Each column meets `|b - A @ x| <= max(rtol |b|, atol)`, or is as good as rounding allows. Otherwise
-    `NotConverged` is raised. The options are those of `Solver`.
+    `NotConverged` is raised. The result is complex if `A` or `b` is. The options are those of `Solver`.
     """
     csr, by_columns = _compressed(matrix)
     b = _right_hand_sides(b, csr.rows)
-    dtype = _common_type(csr, b)
+    result, dtype = _types_of(csr, b)
     if csr.values.dtype != dtype:
         csr = csr._replace(values=csr.values.astype(dtype))
-    flat_b, x, count = _flatten(b, x0, dtype)
-    if count > 1:
-        options = {"expected_solves": count, **options}
+    solves = (1 if b.ndim == 1 else b.shape[1]) * (1 if result == dtype else 2)
+    if solves > 1:
+        options = {"expected_solves": solves, **options}
     kept = _with_own_tables(options) if options else None
-    native = _core.solve_system_float32 if dtype == _SINGLE else _core.solve_system_float64
-    failure = native(csr, by_columns, flat_b, x, count, _native_options(kept) if kept else _DEFAULTS)
-    return _solution(x, b.shape, failure)
+    native_options = _native_options(kept) if kept else _DEFAULTS
+    native = partial(core_class("Solver", dtype).solve_once, csr, by_columns, native_options)
+    if result != dtype:
+        return _solve_by_parts(native, b, x0, result, bool(options.get("atol")))
+    flat_b, x, count = _flatten(b, x0, dtype)
+    return _solution(x, b.shape, native(flat_b, x, count))
 
 
 class Solver:
@@ -92,7 +107,7 @@ class Solver:
         self._csr, self._order, self._is_dense, self._options = csr, order, is_dense, options
         self._new_values = NewValues(csr, order, source)
         self._lock = ProcessLock()
-        # By type, each with the arrays that it borrows. A float32 matrix gets a second one for float64 vectors.
+        # By type, each with the arrays that it borrows. A matrix in single precision gets a second one for double.
         self._solvers: dict[np.dtype[Any], tuple[_core._Solver, Csr]] = {}
         self._latest = self._solver_for(self.dtype)
 
@@ -101,7 +116,7 @@ class Solver:
             with self._lock():
                 if dtype not in self._solvers:
                     csr = self._csr._replace(values=self._csr.values.astype(dtype, copy=False))
-                    kind = _core.SolverFloat32 if dtype == _SINGLE else _core.SolverFloat64
+                    kind = core_class("Solver", dtype)
                     self._solvers[dtype] = kind(csr, _native_options({**self._options, "borrow": True})), csr
         return self._solvers[dtype][0]
 
@@ -116,9 +131,11 @@ class Solver:
     def solve(self, b: Any, x0: ArrayLike | None = None) -> Array:
         """As `sparsewise.solve`. In a time loop, the last solution is a good `x0`."""
         b = _right_hand_sides(b, self._csr.rows)
-        dtype = _common_type(self._csr, b)
-        flat_b, x, count = _flatten(b, x0, dtype)
+        result, dtype = _types_of(self._csr, b)
         self._latest = solver = self._solver_for(dtype)
+        if result != dtype:
+            return _solve_by_parts(solver.solve, b, x0, result, bool(self._options.get("atol")))
+        flat_b, x, count = _flatten(b, x0, dtype)
         return _solution(x, b.shape, solver.solve(flat_b, x, count))
 
     def update_values(self, new: Any) -> None:
@@ -131,8 +148,8 @@ class Solver:
             values = _on_pattern(new, self._csr) if is_dense else self._new_values.take(new).copy()
             self._solver_for(self.dtype).update_values(values)
             self._csr = self._csr._replace(values=values)
-            if self.dtype != _DOUBLE and _DOUBLE in self._solvers:
-                self._solver_for(_DOUBLE).update_values(values.astype(_DOUBLE))
+            for dtype in self._solvers.keys() - {self.dtype}:
+                self._solver_for(dtype).update_values(values.astype(dtype))
 
     def report(self) -> _core.SolverReport:
         """What it found in the matrix, what it tried, and where the time went, up to now. Print it."""
@@ -155,7 +172,7 @@ def _as_sparse(matrix: Any) -> Any:
         if dense.ndim != 2:
             given = f"an array of shape {dense.shape}" if dense.ndim else type(matrix).__name__
             raise Error(f"expected a sparse or dense matrix, not {given}; for an operator, see pcg and gmres")
-        matrix = scipy.sparse.csr_array(dense.astype(working_type(dense.dtype, "the matrix"), copy=False))
+        matrix = scipy.sparse.csr_array(dense.astype(value_type(dense.dtype, "the matrix"), copy=False))
     if matrix.ndim == 2 and matrix.shape[0] != matrix.shape[1]:
         raise Error(f"the matrix is {matrix.shape[0]} x {matrix.shape[1]}, but must be square", "invalid_matrix")
     return matrix
@@ -168,7 +185,7 @@ def _compressed(matrix: Any) -> tuple[Csr, bool]:
     if form in ("csr", "csc") and matrix.ndim == 2:
         offsets, indices, values = matrix.indptr, matrix.indices, matrix.data
         if (
-            values.dtype in (_DOUBLE, _SINGLE)
+            values.dtype in VALUE_TYPES
             and offsets.dtype == indices.dtype in _INDEX_TYPES
             and offsets.flags.carray & indices.flags.carray & values.flags.carray
         ):
@@ -185,7 +202,7 @@ def _apart_from(matrix: Any, array: Array) -> Array:
 
 def _on_pattern(new: ArrayLike, csr: Csr) -> Array:
     """A dense matrix's values where the first one had its nonzeros."""
-    dense = as_real(new, csr.values.dtype, "the matrix")
+    dense = as_typed(new, csr.values.dtype, "the matrix")
     if dense.shape != csr[:2]:
         raise Error(f"expected a dense matrix of shape {csr[:2]}, like the first, not {dense.shape}")
     values = dense[np.repeat(np.arange(csr.rows), np.diff(csr.row_ptr)), csr.col_idx]
@@ -201,22 +218,41 @@ def _right_hand_sides(b: Any, rows: int) -> Array:
     return array
 
 
-def _common_type(csr: Csr, b: Array) -> np.dtype[Any]:
-    """As NumPy promotes them. `_flatten` refuses a b that is not real."""
-    is_single = csr.values.dtype == _SINGLE and b.dtype.kind in "biuf" and np.promote_types(_SINGLE, b.dtype) == _SINGLE
-    return _SINGLE if is_single else _DOUBLE
+def _types_of(csr: Csr, b: Array) -> tuple[np.dtype[Any], np.dtype[Any]]:
+    """That of the solution, and that to solve in."""
+    own = csr.values.dtype
+    if b.dtype == own:
+        return own, own
+    result = result_type(own, b)
+    return result, in_precision_of(own, result)
+
+
+def _solve_by_parts(
+    solve: "Callable[[Array, Array, int], _core._Failure]", b: Array, x0: Any, dtype: np.dtype[Any], has_atol: bool
+) -> Array:
+    """A complex b with a real set-up. A relative tolerance that holds for both parts holds for the whole.
+
+    An absolute one does once the parts are doubled, which rounds nothing, and their solutions halved.
+    """
+    flat_b, flat_x, count = _flatten(b, x0, dtype)
+    sides, parts = (split_parts(each.reshape(count, len(b))) for each in (flat_b, flat_x))
+    if has_atol:
+        sides, parts = 2 * sides, 2 * parts
+    failure = solve(sides.ravel(), parts.ravel(), 2 * count)
+    x = join_parts(parts / 2 if has_atol else parts)
+    return _solution(x.ravel(), b.shape, failure and (failure[0] // 2, failure[1]))
 
 
 def _flatten(b: Array, x0: ArrayLike | None, dtype: np.dtype[Any]) -> tuple[Array, Array, int]:
     """The columns of b one after another, a new array of first guesses likewise, and their number."""
     is_fit = b.ndim == 1 and b.dtype == dtype and b.flags.carray
-    flat_b, count = b if is_fit else as_real(b.T, dtype, "b").reshape(-1), 1 if b.ndim == 1 else b.shape[1]
+    flat_b, count = b if is_fit else as_typed(b.T, dtype, "b").reshape(-1), 1 if b.ndim == 1 else b.shape[1]
     if x0 is None:
         return flat_b, np.zeros(b.size, dtype), count
     guess = as_dense(x0)
     if guess.shape != b.shape and not (count == 1 and guess.shape in ((b.size,), (b.size, 1))):
         raise Error(f"x0 has the shape {guess.shape}, but b has {b.shape}")
-    working_type(guess.dtype, "x0")
+    check_fits(guess.dtype, dtype, "x0")
     return flat_b, guess.T.astype(dtype, order="C").reshape(-1), count
 
 
@@ -236,7 +272,7 @@ def _with_own_tables(options: SolverOptions) -> dict[str, Any]:
     kept: dict[str, Any] = dict(options)
     for name in _TABLES:
         if kept.get(name) is not None:
-            table = as_real(as_dense(kept[name]), np.float64, name)
+            table = as_typed(as_dense(kept[name]), np.float64, name)
             if table.ndim not in (1, 2):
                 raise Error(f"{name} must have a row for each node or unknown, but its shape is {table.shape}")
             kept[name] = (table[:, None] if table.ndim == 1 else table).copy()

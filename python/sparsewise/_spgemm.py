@@ -5,7 +5,7 @@ import numpy as np
 import scipy.sparse
 
 from sparsewise import _core
-from sparsewise._arrays import Array, Csr, as_csr, working_type
+from sparsewise._arrays import Array, Csr, as_csr, core_class, value_type
 from sparsewise._errors import Error
 from sparsewise._gpu import GpuProduct
 from sparsewise._kept import KeptMatrix, ProcessLock
@@ -26,7 +26,7 @@ class Operand(NamedTuple):
 def multiply(a: Any, b: Any, *, mask: Any = None, **options: "Unpack[Options]") -> Any:
     """Returns `a @ b` as a `csr_array` with sorted rows, or only those of its entries that `mask` stores.
 
-    Entries that cancel stay, as explicit zeros. The result is float32 if both factors are, and its indices are
+    Entries that cancel stay, as explicit zeros. Values are promoted as in NumPy, and the indices are
     int32 unless it has too many entries. Options: effort, kernel, threads, device, model, memory_limit and
     reproducible.
     """
@@ -35,7 +35,7 @@ def multiply(a: Any, b: Any, *, mask: Any = None, **options: "Unpack[Options]") 
         native.expected_calls, native.borrow = 1, True
         return GpuProduct(a, b, native).result()
     dtype = _precision(a=a, b=b)
-    masking = None if mask is None else _operand(mask, dtype)
+    masking = None if mask is None else _operand(_as_pattern(mask), dtype)
     return _to_scipy(_core_of(dtype).multiply(_operand(a, dtype), _operand(b, dtype), masking, native))
 
 
@@ -61,7 +61,7 @@ class Spgemm:
         if self._on_gpu:
             return
         dtype = _precision(a=a, b=b)
-        matrices = (a, b) if mask is None else (a, b, mask)
+        matrices = (a, b) if mask is None else (a, b, _as_pattern(mask))
         self.__setstate__(([KeptMatrix(*as_csr(each, dtype), each, native.borrow) for each in matrices], options))
 
     def __getstate__(self) -> tuple[list[KeptMatrix], Options]:
@@ -76,7 +76,7 @@ class Spgemm:
         self._kept, self._options = state
         self._lock = ProcessLock()
         self._is_half_updated = False
-        self._dtype = self._kept[0].csr.values.dtype.type
+        self._dtype = self._kept[0].csr.values.dtype
         left, right, *mask = (Operand(each.csr) for each in self._kept)
         native = native_options({**self._options, "borrow": True})
         self._plan = _core_of(self._dtype)(left, right, mask[0] if mask else None, native)
@@ -84,7 +84,7 @@ class Spgemm:
     def __repr__(self) -> str:
         if self._on_gpu:
             return f"<sparsewise.Spgemm, {describe_choice(self.report(), on_gpu=True)}>"
-        shape = f"{self._kept[0].csr.rows}x{self._kept[1].csr.cols} {np.dtype(self._dtype)}"
+        shape = f"{self._kept[0].csr.rows}x{self._kept[1].csr.cols} {self._dtype}"
         return f"<sparsewise.Spgemm {shape}, {describe_choice(self.report(), on_gpu=False)}>"
 
     @property
@@ -136,21 +136,26 @@ def _new_values_of(name: str, factor: KeptMatrix, values: Any) -> Array:
         raise Error(f"in {name}, {error}", error.code, row=error.row) from None
 
 
-def _precision(**matrices: Any) -> type[np.floating[Any]]:
+def _precision(**matrices: Any) -> np.dtype[Any]:
     for name, matrix in matrices.items():
         if not scipy.sparse.issparse(matrix):
             raise Error(
                 f"{name} must be a SciPy sparse matrix, not {type(matrix).__name__}; see scipy.sparse.csr_array"
             )
-    types = {working_type(matrix.dtype, name) for name, matrix in matrices.items()}
-    return np.float32 if types == {np.float32} else np.float64
+    return np.result_type(*(value_type(matrix.dtype, name) for name, matrix in matrices.items()))
 
 
-def _core_of(dtype: type[np.floating[Any]]) -> "type[_core._Spgemm]":
-    return _core.SpgemmFloat32 if dtype is np.float32 else _core.SpgemmFloat64
+def _as_pattern(mask: Any) -> Any:
+    """A mask's values mean nothing, so it may be complex where the factors are not."""
+    return mask.real if scipy.sparse.issparse(mask) and mask.dtype.kind == "c" else mask
 
 
-def _operand(matrix: Any, dtype: type[np.floating[Any]]) -> Operand:
+def _core_of(dtype: np.dtype[Any]) -> "type[_core._Spgemm]":
+    kind: type[_core._Spgemm] = core_class("Spgemm", dtype)
+    return kind
+
+
+def _operand(matrix: Any, dtype: np.dtype[Any]) -> Operand:
     transposed = getattr(matrix, "format", None) == "csc"
     return Operand(as_csr(matrix.T if transposed else matrix, dtype)[0], transposed)
 

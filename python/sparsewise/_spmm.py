@@ -5,11 +5,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsewise import _core
-from sparsewise._arrays import Array, Csr, Order, as_block, check_output
+from sparsewise._arrays import Array, Csr, Order, as_block, check_output, core_class
 from sparsewise._errors import Error
 from sparsewise._operator import Planned
 from sparsewise._options import Options
-from sparsewise._widened import multiply_widened, needs_widening
+from sparsewise._promotion import as_scalar, is_wider, multiply_widened, result_type
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -36,10 +36,9 @@ class Spmm(Planned):
         columns, order = settings
         if options.device != _core.Device.cpu:
             raise Error("a product with a dense block runs only on the CPU", "unsupported")
-        kind = _core.SpmmFloat32 if dtype == np.float32 else _core.SpmmFloat64
-        return kind(csr, transposed, columns, order == "F", options)
+        return core_class("Spmm", dtype)(csr, transposed, columns, order == "F", options)
 
-    def apply(self, x: ArrayLike, out: Any = None, alpha: float = 1.0, beta: float = 0.0) -> Any:
+    def apply(self, x: ArrayLike, out: Any = None, alpha: complex = 1.0, beta: complex = 0.0) -> Any:
         """Returns `out = alpha * A @ x + beta * out`. With `beta == 0`, `out` is not read and may be left out.
 
         `x` is converted if need be. `out` never is: it must be contiguous, with the result's dtype and this order.
@@ -48,21 +47,22 @@ class Spmm(Planned):
         x = np.asarray(x)
         if out is None and beta != 0:
             raise Error("beta needs an out to scale")
-        if needs_widening(self.dtype, x, out):
+        dtype = result_type(self.dtype, x, out, alpha, beta)
+        if is_wider(dtype, self.dtype):
             return multiply_widened(self._kept.lend(), self._transposed, x, out, order, alpha, beta, self._threads)
-        block = as_block(x[:, None] if x.ndim == 1 else x, self.dtype, "x", order)
+        block = as_block(x[:, None] if x.ndim == 1 else x, dtype, "x", order)
         shape = (self.shape[0], *x.shape[1:])
         if out is None:
-            out = np.empty(shape, self.dtype, order)
-        check_output(out, self.dtype, shape, order)
+            out = np.empty(shape, dtype, order)
+        check_output(out, dtype, shape, order)
         if self._deferral:
             self._deferral.count(block.shape[1])
-        multiply_block(self._plan, block, out, order, alpha, beta)
+        multiply_block(self._plan, block, out, order, as_scalar(alpha, dtype), as_scalar(beta, dtype))
         return out
 
 
 def multiply_block(
-    plan: "_core._Spmm", x: Array, out: Array, order: Order, alpha: float = 1.0, beta: float = 0.0
+    plan: "_core._Spmm", x: Array, out: Array, order: Order, alpha: complex = 1.0, beta: complex = 0.0
 ) -> Array:
     plan.apply(x.ravel(order), x.shape[0], x.shape[1], np.asarray(out).ravel(order), order == "F", alpha, beta)
     return out

@@ -5,23 +5,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsewise import _core
-from sparsewise._arrays import Csr, Order, as_block, as_vector, check_output, order_of
+from sparsewise._affine import Scalable
+from sparsewise._arrays import Csr, Order, as_block, as_vector, check_output, core_class, order_of
 from sparsewise._deferred import Deferral
 from sparsewise._errors import Error
 from sparsewise._operator import Planned
 from sparsewise._options import Options, later_options
+from sparsewise._promotion import as_scalar, is_wider, multiply_widened, result_type
 from sparsewise._spmm import multiply_block
-from sparsewise._widened import multiply_widened, needs_widening
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Spmv(Planned):
+class Spmv(Planned, Scalable):
     """A planned sparse matrix-vector product, for any SciPy sparse matrix. SciPy's solvers take it as it is.
 
-    `.T` and products with blocks get plans of their own on first use. Without expected_calls, each starts on the plain
-    kernel and plans once it has been used enough, or for `report()`.
+    `.T`, `.H` and products with blocks get plans of their own on first use. Without expected_calls, each starts on the
+    plain kernel and plans once it has been used enough, or for `report()`.
 
     Options: expected_calls (1000), effort ("auto", "predict" or "exhaustive"), kernel, threads, device, model,
     memory_limit, reproducible, borrow, saved_choices and stream. Types are promoted as in NumPy.
@@ -37,7 +38,10 @@ class Spmv(Planned):
 
     @staticmethod
     def _make(dtype: Any, transposed: bool, settings: tuple[Any, ...], csr: Csr, options: _core.Options) -> Any:
-        return (_core.SpmvFloat32 if dtype == np.float32 else _core.SpmvFloat64)(csr, transposed, options)
+        return core_class("Spmv", dtype)(csr, transposed, options)
+
+    def _terms(self) -> "tuple[Spmv, complex, complex] | None":
+        return None if self._gpu else (self, 1, 0)
 
     def _start(self, deferral: Deferral) -> None:
         self._block_deferrals: dict[Order, Deferral] = {}
@@ -56,7 +60,7 @@ class Spmv(Planned):
         self._is_built = True
         return False
 
-    def apply(self, x: ArrayLike, out: Any = None, alpha: float = 1.0, beta: float = 0.0) -> Any:
+    def apply(self, x: ArrayLike, out: Any = None, alpha: complex = 1.0, beta: complex = 0.0) -> Any:
         """Returns `out = alpha * A @ x + beta * out`. With `beta == 0`, `out` is not read and may be left out.
 
         `x` is converted if need be. `out` never is: it must be a contiguous vector of the result's dtype.
@@ -67,31 +71,36 @@ class Spmv(Planned):
             return self._gpu.apply(self._plan, self, x, out, alpha, beta)
         if deferral := self._deferral:
             deferral.count()
-            if not self._is_built and self._can_stand_in(deferral, x if out is None and alpha == 1 else None, 1):
+            if not self._is_built and self._can_stand_in(
+                deferral, x if out is None and _is_real_one(alpha) else None, 1
+            ):
                 return deferral.multiply_transposed(np.asarray(x))
         y = np.empty(self.shape[0], self.dtype) if out is None else out
         if self._plan.try_apply(x, y, alpha, beta):
             return y
         x = np.asarray(x)
-        if x.ndim == 1 and needs_widening(self.dtype, x, out):
+        dtype = result_type(self.dtype, x, out, alpha, beta)
+        if x.ndim == 1 and is_wider(dtype, self.dtype):
             return multiply_widened(self._kept.lend(), self._transposed, x, out, "C", alpha, beta, self._threads)
-        check_output(y, self.dtype)
-        if not self._plan.try_apply(as_vector(x, self.dtype, "x"), y, alpha, beta):
+        y = np.empty(self.shape[0], dtype) if out is None and dtype != self.dtype else y
+        check_output(y, dtype)
+        if not self._plan.try_apply(as_vector(x, dtype, "x"), y, as_scalar(alpha, dtype), as_scalar(beta, dtype)):
             raise Error("x and out must be plain NumPy vectors")
         return y
 
     def _apply_block(self, block: ArrayLike) -> Any:
         x = np.asarray(block)
-        if needs_widening(self.dtype, x):
+        dtype = result_type(self.dtype, x)
+        if is_wider(dtype, self.dtype):
             return multiply_widened(self._kept.lend(), self._transposed, x, None, order_of(x), 1, 0, self._threads)
-        x = as_block(x, self.dtype, "x")
+        x = as_block(x, dtype, "x")
         order = order_of(x)
         if (deferral := self._deferral) and not self._is_built:
             deferral.count(x.shape[1])
             if self._can_stand_in(deferral, x, 2):
                 return np.asarray(deferral.multiply_transposed(x), order=order)
         plan = self._block_plan(max(1, x.shape[1]), order)
-        return multiply_block(plan, x, np.empty((self.shape[0], x.shape[1]), self.dtype, order), order)
+        return multiply_block(plan, x, np.empty((self.shape[0], x.shape[1]), dtype, order), order)
 
     def _block_plan(self, columns: int, order: Order) -> Any:
         # Solvers often multiply a block only once or twice, so nothing is timed. Spmm is for those who know better.
@@ -106,5 +115,9 @@ class Spmv(Planned):
 
 def _plan_blocks(vectors: "_core._Spmv", columns: int, order: Order, csr: Csr, options: _core.Options) -> "_core._Spmm":
     """It shares the pattern of the product with vectors, which is not checked or transposed again."""
-    kind = _core.SpmmFloat32 if csr.values.dtype == np.float32 else _core.SpmmFloat64
-    return kind(vectors, csr.values, columns, order == "F", options)
+    plan: _core._Spmm = core_class("Spmm", csr.values.dtype)(vectors, csr.values, columns, order == "F", options)
+    return plan
+
+
+def _is_real_one(alpha: complex) -> bool:
+    return alpha == 1 and not np.iscomplexobj(alpha)

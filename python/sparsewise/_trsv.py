@@ -1,14 +1,16 @@
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsewise import _core
-from sparsewise._arrays import Array, Csr, as_block, as_dense, as_vector, check_output, order_of
+from sparsewise._arrays import Array, Csr, as_block, as_dense, as_vector, check_output, core_class, order_of
 from sparsewise._errors import Error
 from sparsewise._operator import Operator, Planned
 from sparsewise._options import Options
-from sparsewise._widened import check_widened_output, needs_widening
+from sparsewise._promotion import check_widened_output, in_double, is_wider, result_type
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -32,23 +34,25 @@ class Inverse(Operator):
         if self._plan.try_apply(b, x):
             return x
         b = as_dense(b)
-        if needs_widening(self.dtype, b, out):
-            return self._apply_widened(b, out)
+        dtype = result_type(self.dtype, b, out)
+        if is_wider(dtype, self.dtype):
+            return self._apply_widened(b, out, dtype)
         if b.ndim == 2:
-            b = as_block(b, self.dtype, "b")
+            b = as_block(b, dtype, "b")
             x = np.empty_like(b) if out is None else out
-            check_output(x, self.dtype, b.shape, order_of(x))
+            check_output(x, dtype, b.shape, order_of(x))
             self._solve_block(b, np.asarray(x))
             return x
-        check_output(x, self.dtype)
-        if not self._plan.try_apply(as_vector(b, self.dtype, "b"), x):
+        x = np.empty(self.shape[0], dtype) if out is None else out
+        check_output(x, dtype)
+        if not self._plan.try_apply(as_vector(b, dtype, "b"), x):
             raise Error("b and out must be plain NumPy vectors")
         return x
 
-    def _apply_widened(self, b: Array, out: Any) -> Any:
+    def _apply_widened(self, b: Array, out: Any, dtype: np.dtype[Any]) -> Any:
         if out is not None:
-            check_widened_output(out, b.shape, order_of(out))
-        x = np.array((as_block if b.ndim == 2 else as_vector)(b, np.float64, "b"), order="F")
+            check_widened_output(out, dtype, b.shape, order_of(out))
+        x = np.array((as_block if b.ndim == 2 else as_vector)(b, dtype, "b"), order="F")
         self._solve_widened(x.T if x.ndim == 2 else x[None])
         if out is None:
             return x
@@ -56,11 +60,25 @@ class Inverse(Operator):
         return out
 
     def _solve_widened(self, vectors: Array) -> None:
-        """Replaces each float64 row by its solution."""
-        raise NotImplementedError
+        """Replaces each row, which is in double precision, by its solution."""
+        plan = self._widened_plan()
+        for vector in vectors:
+            plan.try_apply(vector, vector)
+
+    def _widened_plan(self) -> Any:
+        """A matrix in single precision is planned once more, in double, when the first such vector comes."""
+        dtype = in_double(self.dtype)
+        make = partial(_with_own_values, partial(self._make, dtype, self._transposed, self._settings))
+        return self._kept.plan((self._transposed, dtype), make, self._options, dtype)
 
     def _solve_block(self, b: Array, x: Array) -> None:
         x[...] = np.array([self.apply(column) for column in b.T]).T
+
+
+def _with_own_values(make: Callable[[Csr, _core.Options], Any], csr: Csr, options: _core.Options) -> Any:
+    """Nothing else keeps values that were converted for one plan."""
+    options.borrow = False
+    return make(csr, options)
 
 
 class Trsv(Inverse, Planned):
@@ -86,9 +104,11 @@ class Trsv(Inverse, Planned):
     @staticmethod
     def _make(dtype: Any, transposed: bool, settings: tuple[Any, ...], csr: Csr, options: _core.Options) -> Any:
         lower, unit = settings
-        return (_core.TrsvFloat32 if dtype == np.float32 else _core.TrsvFloat64)(csr, lower, unit, transposed, options)
+        return core_class("Trsv", dtype)(csr, lower, unit, transposed, options)
 
     def _solve_widened(self, vectors: Array) -> None:
+        if vectors.dtype.kind == "c":
+            return super()._solve_widened(vectors)
         csr, (lower, unit) = self._kept.lend(), self._settings
         for vector in vectors:
             _core.solve_widened(csr, lower, unit, self._transposed, vector)

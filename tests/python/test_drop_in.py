@@ -98,7 +98,6 @@ def test_a_block_product_scales_and_writes_in_place(order, dtype):
         (lambda: op.apply(x, out), "have the shape"),
         (lambda: op.apply(x[:, :5], out.copy("F" if order == "C" else "C")), f"in order {order}"),
         (lambda: op.apply(x[1:]), "X is 29 x 10 but must be 30 x 10"),
-        (lambda: op @ (1j * x), "complex"),
         (lambda: sw.Spmm(a, 8, "A"), "order cannot be"),
     ]:
         with pytest.raises(sw.Error, match=message):

@@ -113,9 +113,6 @@ def test_a_float32_matrix_is_promoted_as_numpy_would(solve, dtype, error):
 @pytest.mark.parametrize(
     ("A", "b", "options", "message"),
     [
-        (grid() * 1j, np.ones(36), {}, "the matrix: complex"),
-        (grid().toarray() * 1j, np.ones(36), {}, "the matrix: complex"),
-        (grid(), np.ones(36) * 1j, {}, "b: complex"),
         (grid(), np.ones(36), {"x0": np.ones(36) * 1j}, "x0: complex"),
         (grid()[:30], np.ones(30), {}, "30 x 36, but must be square"),
         (aslinearoperator(grid()), np.ones(36), {}, "for an operator"),
@@ -307,7 +304,7 @@ def test_the_command_fails_aloud_and_loses_no_file(cli, tmp_path):
     assert "iteration limit" in done.stderr
     sw.write(tmp_path / "singular.mtx", sp.csr_array(np.ones((144, 144))))
     assert "singular" in cli("solve", "singular.mtx", "b.mtx", "-o", "solution.mtx", status=1).stderr
-    for b, cause in (np.ones(5), "needs 144 x 1"), (np.ones(144) * 1j, "complex"), (np.ones((144, 1, 1)), "dimensions"):
+    for b, cause in (np.ones(5), "needs 144 x 1"), (np.ones((144, 1, 1)), "dimensions"):
         np.save(tmp_path / "bad.npy", b)
         assert re.search(f"bad.npy: .*{cause}", cli("solve", "A.mtx", "bad.npy", "-o", "x.mtx", status=1).stderr)
     assert "replace the input" in cli("solve", "A.mtx", "-o", "./A.mtx", status=2).stderr

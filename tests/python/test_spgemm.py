@@ -106,8 +106,6 @@ def test_mistakes_are_named():
         sw.multiply(a, a)
     with pytest.raises(sw.Error, match="b must be a SciPy sparse matrix, not ndarray"):
         sw.Spgemm(a, np.ones((6, 2)))
-    with pytest.raises(sw.Error, match="complex"):
-        sw.multiply(a * 1j, a.T)
     with pytest.raises(sw.NotApplicable, match="cannot apply a mask"):
         sw.multiply(a, a.T, mask=a @ a.T, kernel="outer")
     column = scipy.sparse.csr_array(np.ones((2_000_000, 1)))

@@ -132,17 +132,6 @@ def test_integers_and_booleans_become_float64(dtype):
     assert_equal(sw.Spmv(sp.csr_array(a)) @ np.full(30, 0.5), a @ np.full(30, 0.5))
 
 
-def test_complex_values_are_refused_everywhere(op):
-    for attempt in (
-        lambda: sw.Spmv(1j * sp.eye_array(2)),
-        lambda: op @ np.full(30, 1j),
-        lambda: op @ np.full((30, 2), 1j),
-        lambda: op.update_values(1j * sp.csr_array(dense()).data),
-    ):
-        with pytest.raises(sw.Error, match="complex values are not supported"):
-            attempt()
-
-
 def test_x_may_have_any_layout_and_real_type(op):
     x = whole_numbers(30)
     frozen = np.frombuffer(x.tobytes())
