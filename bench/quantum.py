@@ -20,7 +20,7 @@ from tools import print_table, sparsewise
 
 import sparsewise as sw
 
-RECIPES = ["spinchain:spins=18", "spinchain:spins=20,disorder=2", "tightbinding:rows=1e5,disorder=4"]
+RECIPES = ["spinchain:spins=18", "tightbinding:rows=1e5,disorder=4"]
 LEAST_NONZEROS = 20_000
 SECONDS_A_BATCH = 0.003
 TIME = 4.0  # In units of the hopping.
