@@ -17,10 +17,10 @@ struct Factor {
 
 // Nothing for a matrix with duplicates, which SciPy multiplies one by one. Python keeps the arrays alive.
 template <Scalar T>
-std::optional<Factor<T>> factor_of(nb::handle csr, bool transposed, const char* name) {
+std::optional<Factor<T>> factor_of(nb::handle csr, bool transposed) {
   return with_view<T>(csr, [&](const auto& view) {
     return without_gil([&]() -> std::optional<Factor<T>> {
-      const SharedMatrix<T> own = spgemm::checked_factor<T>(name, view, true, default_threads());
+      const SharedMatrix<T> own = spgemm::checked_factor<T>("a factor", view, true, default_threads());
       if (own.nnz() != std::ssize(view.values)) return std::nullopt;
       if (!transposed) return Factor<T>{own, {view.row_ptr.data(), view.col_idx.data(), view.values.data()}};
       const SharedMatrix<T> turned = spgemm::to_shared(spgemm::transposed(own, default_threads()));
@@ -32,8 +32,8 @@ std::optional<Factor<T>> factor_of(nb::handle csr, bool transposed, const char* 
 // None if a factor has duplicates or no two entries meet.
 template <Scalar T>
 nb::object multiply_as_scipy(nb::handle a, bool a_transposed, nb::handle b, bool b_transposed, bool wide) {
-  const std::optional<Factor<T>> left = factor_of<T>(a, a_transposed, "a factor");
-  const std::optional<Factor<T>> right = left ? factor_of<T>(b, b_transposed, "a factor") : std::nullopt;
+  const std::optional<Factor<T>> left = factor_of<T>(a, a_transposed);
+  const std::optional<Factor<T>> right = left ? factor_of<T>(b, b_transposed) : std::nullopt;
   if (!right) return nb::none();
   const spgemm::ResultLimits limits{.indices = wide ? spgemm::Indices::wide : spgemm::Indices::narrowest};
   spgemm::Result<T> c = without_gil([&] {
@@ -48,8 +48,11 @@ nb::object multiply_as_scipy(nb::handle a, bool a_transposed, nb::handle b, bool
 }  // namespace
 
 void bind_accelerate(nb::module_& module) {
-  module.def("multiply_as_scipy_float32", multiply_as_scipy<float>)
-      .def("multiply_as_scipy_float64", multiply_as_scipy<double>);
+  module.def("multiply_as_scipy", [](nb::handle a, bool a_transposed, nb::handle b, bool b_transposed, bool wide) {
+    return with_any_view(a, [&]<Scalar T, Index I>(const CsrView<T, I>& /*view*/) {
+      return multiply_as_scipy<T>(a, a_transposed, b, b_transposed, wide);
+    });
+  });
 }
 
 }  // namespace sparsewise::python

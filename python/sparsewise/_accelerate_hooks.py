@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from sparsewise._accelerate_sparse import CLASSES, VALUE_TYPES, as_right_factor, multiply_sparse
+from sparsewise._accelerate_sparse import CLASSES, as_right_factor, multiply_sparse
 from sparsewise._accelerate_summary import BLOCKS, VECTORS, count_left, count_taken
-from sparsewise._arrays import Array
+from sparsewise._arrays import VALUE_TYPES, Array
 from sparsewise._core import try_multiply
 
 Method = Callable[[Any, Any], Any]

@@ -8,11 +8,10 @@ import scipy.sparse
 from sparsewise import _core
 from sparsewise._accelerate_gain import LEAST_PRODUCTS, gains
 from sparsewise._accelerate_summary import SPARSE, count_left, count_taken
-from sparsewise._arrays import Array, Csr
+from sparsewise._arrays import VALUE_TYPES, Array, Csr
 from sparsewise._errors import Error
 
 CLASSES = scipy.sparse.csr_array, scipy.sparse.csc_array, scipy.sparse.csr_matrix, scipy.sparse.csc_matrix
-VALUE_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.complex64, np.complex128)))
 
 _LARGEST_EXACT_INTEGER = 2**53
 _LARGEST_DIMENSION = 2**31 - 1
@@ -90,15 +89,12 @@ def _multiply_arrays(
 ) -> Csr:
     """Integers are multiplied as float64, if that is sure to be exact."""
     working = dtype if dtype in VALUE_TYPES else np.dtype(np.float64)
-    multiply = getattr(_core, f"multiply_as_scipy_{working.name}", None)
-    if multiply is None:
-        raise _DeclinedError("complex")
     first = _csr_of(left, working)
     second = first if right is left else _csr_of(right, working)
     if dtype not in VALUE_TYPES and _largest(first) * _largest(second) * left.shape[1] > _LARGEST_EXACT_INTEGER:
         raise _DeclinedError("the integers may be too large for float64")
     try:
-        fields = multiply(first, left_transposed, second, right_transposed, wide)
+        fields = _core.multiply_as_scipy(first, left_transposed, second, right_transposed, wide)
     except Error as error:
         if error.code != "too_large":
             raise

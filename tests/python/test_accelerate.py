@@ -203,7 +203,7 @@ def test_star_and_power_of_the_matrix_classes_are_products_and_those_of_arrays_a
 def test_sparse_products_are_promoted_as_in_scipy(dtype):
     for other in TYPES:
         a, b = sparse(dtype=dtype), sparse(dtype=other, shape=(COLS, 90), seed=5)
-        assert_as_scipy(lambda: a @ b, taken=np.result_type(dtype, other).char not in "gGFD")  # noqa: B023
+        assert_as_scipy(lambda: a @ b, taken=np.longdouble not in (dtype, other))  # noqa: B023
 
 
 @pytest.mark.parametrize(
@@ -215,13 +215,15 @@ def test_integers_wrap_around_and_lose_no_digit(dtype, factor, taken):
     assert_as_scipy(lambda: a @ a.T, taken)
 
 
-@pytest.mark.parametrize("dtype", INEXACT[:2])
+@pytest.mark.parametrize("dtype", INEXACT)
 @pytest.mark.parametrize("kind", [sp.csr_array, sp.csc_array])
 @pytest.mark.parametrize(("size", "density"), [(1500, 0.004), (150, 0.2)])
 def test_exactly_the_entries_that_cancel_in_scipy_are_dropped(dtype, kind, size, density):
     """Whether [A A] [B; -B] has an entry depends on how each product and each sum is rounded."""
     random = np.random.default_rng(0)
-    a, b = (sp.random(size, size, density, "csr", random_state=random).astype(dtype) for _ in range(2))
+    a, b = (sp.random(size, size, density, "csr", random_state=random) for _ in range(2))
+    phase = np.exp(1j) if np.dtype(dtype).kind == "c" else 1
+    a, b = (phase * a).astype(dtype), (phase * b).astype(dtype)
     left, right = kind(sp.hstack([a, a])), kind(sp.vstack([b, -b]))
     assert 0 < (left @ right).nnz < (a @ b).nnz
     for first, second in (
