@@ -77,7 +77,7 @@ class Reinforce : public StudyCommand {
                  weight("--utilization", training_.reward.utilization),
                  {.names = "--features", .target = &features_, .help = "In place of the paper's five"},
                  {.names = "--adapt", .target = &training_.base, .help = "Go on from this agent", .role = Role::input},
-                 {.names = "--epochs", .target = &training_.epochs, .help = "Decisions for each product", .least = 1},
+                 {.names = "--epochs", .target = &training_.epochs, .help = "Replays of each product", .least = 1},
                  {.names = "--seed", .target = &seed_, .help = "Of everything random", .least = 0}}),
             .notes = "Use the agent with `simulate --model`, and judge it with `evaluate TABLE --model`."};
   }

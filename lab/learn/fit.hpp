@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 
 #include "learn/dense_view.hpp"
 #include "learn/examples.hpp"
@@ -27,7 +28,12 @@ Forest fit_forest(const Table& inputs, const Table& outputs, std::span<const dou
 /// It always makes next the split that gains most, so a limit on the splits keeps the most useful ones.
 Cart fit_cart(const Examples& examples, int most_splits);
 
-SmallTree fit_small_tree(const Examples& examples, std::vector<std::uint8_t> order, int most_splits);
+/// The same for each sample's regret of each class. In place of shares, a node has each class's expected regret.
+Cart fit_regret_cart(const Table& inputs, const Table& regrets, int most_splits);
+
+/// It keeps the number of splits that has the least regret on groups left out of training.
+SmallTree fit_small_tree(const Table& inputs, const Table& regrets, std::span<const std::string> groups,
+                         std::vector<std::uint8_t> order, int most_splits);
 
 StandardScale fit_scale(const Table& inputs);
 Neighbours fit_neighbours(const Examples& examples, int voters);
@@ -36,16 +42,16 @@ using SvmTrainer = std::function<SvmModel<double>(const DenseView<double>& point
 /// `train` gets the scaled inputs. It is not called if there is only one class, or no input.
 ScaledSvm fit_scaled_svm(const Examples& examples, const SvmTrainer& train);
 
-/// The logarithm of how good an action was in a situation, or minus infinity if it could not be taken.
-/// It is asked at most once for each pair, and only for an action that the agent takes.
+/// Minus the logarithm of what an action cost in a situation, or minus infinity if it could not be taken.
+/// It is asked at most once for each pair, and for at most two thirds of all pairs, or two if that is more.
 using Reward = std::function<double(std::size_t situation, std::size_t action)>;
 
 struct Schedule {
   int epochs = 30;
-  /// The share of random actions falls from this to a twentieth over the first half of the decisions.
+  /// The share of random rivals to the favoured action falls from this to a twentieth.
   double exploration = 1;
   std::uint64_t seed = 0;
-  /// With the share of the decisions that have been made.
+  /// With the share of the training that is done.
   std::function<void(double)> progress{};
 };
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
+#include "learn/regret.hpp"
 #include "plan/predictors/classifying.hpp"
 
 namespace sparsewise::planner {
@@ -13,34 +14,59 @@ namespace {
 // An agent that knows something already explores less.
 constexpr double later_exploration = 0.5;
 
-// There is room for few splits, and they are wasted on near ties. The root keeps lopsided products from taking them
-// all.
-double stake_of(std::span<const double> speeds) {
-  constexpr double nearest_tie = 0.999;
-  constexpr double widest_lead = 1e-3;
-  std::vector<double> ranked(speeds.begin(), speeds.end());
-  std::ranges::sort(ranked, std::greater());
-  const double runner_up = ranked.size() > 1 ? ranked[1] : 0;
-  return std::sqrt(-std::log(std::clamp(runner_up, widest_lead, nearest_tie)));
-}
-
-std::shared_ptr<const Predictor> fit_small_tree(const Lesson& lesson, const LearnerSettings& settings) {
+// The candidates by their mean share of the best speed.
+std::vector<std::uint8_t> order_of(const Lesson& lesson) {
   std::vector<std::uint8_t> order(lesson.merits.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](std::uint8_t k) { return lesson.merits[k]; });
-  learn::Examples examples = lesson.examples;
-  for (std::size_t row = 0; row < examples.weights.size(); ++row) examples.weights[row] *= stake_of(lesson.speeds[row]);
-  return std::make_shared<SmallTreePredictor>(learn::fit_small_tree(examples, order, settings.max_splits));
+  return order;
 }
 
-// The agent only ever compares rewards within a row, so a share of the best speed tells it no more than a time would.
+// Each row's regret of each candidate, times the row's weight. One that declines gives way to the best on the whole.
+learn::Table regrets_of(const Lesson& lesson) {
+  const std::vector<double>& least = lesson.least_seconds;
+  const double mean = std::accumulate(least.begin(), least.end(), 0.0) / static_cast<double>(least.size());
+  learn::Table regrets(lesson.merits.size());
+  for (std::size_t row = 0; row < least.size(); ++row) {
+    const std::span<const double> speeds = lesson.speeds[row];
+    std::size_t fallback = lesson.examples.labels[row];
+    for (std::size_t k = 0; k < speeds.size(); ++k) {
+      if (speeds[k] > 0 && lesson.merits[k] > lesson.merits[fallback]) fallback = k;
+    }
+    std::vector<double> own;
+    for (const double speed : speeds) {
+      const double slowdown = speed > 0 ? 1 / speed : learn::slowdown_of_declining / speeds[fallback];
+      own.push_back(lesson.examples.weights[row] * learn::regret(slowdown, least[row] / mean));
+    }
+    regrets.add_row(own);
+  }
+  return regrets;
+}
+
+std::shared_ptr<const Predictor> fit_small_tree(const Lesson& lesson, const LearnerSettings& settings) {
+  std::vector<std::string> families;
+  for (const TimingTable::Row* row : lesson.rows) families.push_back(row->family);
+  return std::make_shared<SmallTreePredictor>(learn::fit_small_tree(lesson.examples.inputs, regrets_of(lesson),
+                                                                    families, order_of(lesson), settings.max_splits));
+}
+
 std::shared_ptr<const Predictor> fit_rl(const Lesson& lesson, const LearnerSettings& settings) {
-  const auto reward = [&](std::size_t row, std::size_t kernel) { return std::log(lesson.speeds[row][kernel]); };
+  const auto reward = [&](std::size_t row, std::size_t kernel) {
+    return std::log(lesson.speeds[row][kernel] / lesson.least_seconds[row]);
+  };
   return train_agent(lesson.model, settings.base.get(), lesson.examples.inputs, lesson.examples.weights, reward,
                      {.epochs = settings.epochs, .seed = settings.seed});
 }
 
 }  // namespace
+
+bool trains_on_regret(const Learner& learner) {
+  return learner.name == small_tree_learner().name || learner.name == rl_learner().name;
+}
+
+std::vector<double> weigh_by_regret(const Lesson& lesson) {
+  return learn::fit_regret_cart(lesson.examples.inputs, regrets_of(lesson), LearnerSettings().max_splits).importances;
+}
 
 Learner small_tree_learner() { return {"small-tree", fit_small_tree}; }
 

@@ -21,6 +21,7 @@ struct Lesson {
   learn::Table speeds;       ///< For each row: each candidate's share of the best speed, or 0 where it declined.
   /// Each candidate's mean share of the best speed, for ordering those that a classifier cannot tell apart.
   std::vector<double> merits{};
+  std::vector<double> least_seconds{};  ///< For each row: the best candidate's time.
 };
 
 /// Each learner reads those that are meant for it.

@@ -59,10 +59,11 @@ TimingTable with_features(TimingTable table, const std::vector<std::string>& nam
   return table;
 }
 
+bool is_named(const std::string& candidate, const std::string& name) {
+  return candidate == name || candidate.starts_with(name + "@");
+}
+
 TimingTable with_candidates(TimingTable table, const std::vector<std::string>& names) {
-  const auto is_named = [](const std::string& candidate, const std::string& name) {
-    return candidate == name || candidate.starts_with(name + "@");
-  };
   for (const std::string& name : names) {
     if (std::ranges::none_of(table.candidates, [&](const std::string& each) { return is_named(each, name); })) {
       refuse_name("kernel", name, table.candidates);

@@ -53,7 +53,9 @@ Rows timed_rows(const TimingTable& table);
 
 /// The table with only these feature columns. Refuses a name that it lacks.
 TimingTable with_features(TimingTable table, const std::vector<std::string>& names);
-/// The table with only these candidates. "csr" also keeps "csr@1". Refuses a name that it lacks.
+/// "csr" also names "csr@1".
+bool is_named(const std::string& candidate, const std::string& name);
+/// The table with only the candidates of these names. Refuses a name that it lacks.
 TimingTable with_candidates(TimingTable table, const std::vector<std::string>& names);
 
 /// Where each of `names` is among `others`, or the number of those.

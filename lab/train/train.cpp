@@ -10,6 +10,7 @@
 #include "learn/fit.hpp"
 #include "pearson/pearson.hpp"
 #include "plan/predictors/standard_scale.hpp"
+#include "train/dynaflow.hpp"
 #include "train/evaluate.hpp"
 
 namespace sparsewise::planner {
@@ -64,34 +65,27 @@ std::vector<double> correlations(const TimingTable& table, const Rows& rows, con
   return weights;
 }
 
-std::vector<std::size_t> kept_columns(const TimingTable& table, const Rows& rows, const TrainingSettings& settings) {
-  if (settings.learner.sees) return {};
-  if (settings.parameters.base) return table.feature_columns(settings.parameters.base->features);
-  std::vector<std::size_t> columns = all_columns(table);
-  if (settings.keep == 0 || settings.keep >= std::ssize(columns)) return columns;
-  const std::vector<double> weights = weigh_features(table, rows, settings.calls, settings.ranking);
-  std::ranges::stable_sort(columns, std::greater(), [&](std::size_t column) { return weights[column]; });
-  columns.resize(settings.keep);
-  std::ranges::sort(columns);
-  return columns;
-}
-
 std::vector<double> factors_of(const Model& model, const std::map<std::string, double>& named) {
   if (named.empty()) return {};
   std::vector<double> factors(model.candidates.size(), 1.0);
+  // "csr@1" sorts after "csr", and so overrides it.
   for (const auto& [name, factor] : named) {
-    const std::optional<std::size_t> place = model.find_candidate(name);
-    if (!place) {
+    bool found = false;
+    for (std::size_t k = 0; k < factors.size(); ++k) {
+      if (!is_named(model.candidates[k], name)) continue;
+      factors[k] = factor;
+      found = true;
+    }
+    if (!found) {
       throw Error(ErrorCode::invalid_argument,
                   concat("there is a factor for '", name, "', but the kernels are ", join(model.candidates, ", ")));
     }
-    factors[*place] = factor;
   }
   return factors;
 }
 
-Lesson lesson_of(const TimingTable& table, const Rows& rows, const TrainingSettings& settings) {
-  const std::vector<std::size_t> columns = kept_columns(table, rows, settings);
+Lesson lesson_of(const TimingTable& table, const Rows& rows, const std::vector<std::size_t>& columns,
+                 const TrainingSettings& settings) {
   const learn::Examples all = examples_of(table, rows, columns, settings.calls);
   Lesson lesson{{table.operation, table.machine, gather(table.features, columns), table.candidates, error_when_unknown,
                  settings.calls},
@@ -107,12 +101,27 @@ Lesson lesson_of(const TimingTable& table, const Rows& rows, const TrainingSetti
     lesson.examples.labels.push_back(all.labels[sample]);
     lesson.examples.weights.push_back(weight);
     lesson.speeds.add_row(speed_shares(table, *rows[sample], settings.calls));
+    lesson.least_seconds.push_back(std::ranges::min(table.job_seconds(*rows[sample], settings.calls)));
   }
   for (const TimingTable::Row* row : rows) {
     const std::vector<double> shares = speed_shares(table, *row, settings.calls);
     for (std::size_t k = 0; k < shares.size(); ++k) lesson.merits[k] += shares[k] / static_cast<double>(rows.size());
   }
   return lesson;
+}
+
+std::vector<std::size_t> kept_columns(const TimingTable& table, const Rows& rows, const TrainingSettings& settings) {
+  if (settings.learner.sees) return {};
+  if (settings.parameters.base) return table.feature_columns(settings.parameters.base->features);
+  std::vector<std::size_t> columns = all_columns(table);
+  if (settings.keep == 0 || settings.keep >= std::ssize(columns)) return columns;
+  const std::vector<double> weights = trains_on_regret(settings.learner) && settings.ranking == Ranking::importance
+                                          ? weigh_by_regret(lesson_of(table, rows, columns, settings))
+                                          : weigh_features(table, rows, settings.calls, settings.ranking);
+  std::ranges::stable_sort(columns, std::greater(), [&](std::size_t column) { return weights[column]; });
+  columns.resize(settings.keep);
+  std::ranges::sort(columns);
+  return columns;
 }
 
 void check(const TrainingSettings& settings) {
@@ -162,7 +171,7 @@ std::vector<double> weigh_features(const TimingTable& table, const Rows& rows, d
 
 Model fit(const TimingTable& table, const Rows& rows, const TrainingSettings& settings) {
   check(settings);
-  Lesson lesson = lesson_of(table, rows, settings);
+  Lesson lesson = lesson_of(table, rows, kept_columns(table, rows, settings), settings);
   lesson.model.predictor = settings.learner.fit(lesson, settings.parameters);
   return std::move(lesson.model);
 }

@@ -89,13 +89,76 @@ def test_the_agent_follows_the_rewards_weights_and_can_go_on(cli, tmp_path, own)
         ends = [f"generate:random:rows=60,degree={degree},seed=9" for degree in (2, 30)]
         return [as_json(cli, "simulate", end, *own, "--model", "agent.model")["chosen"] for end in ends]
 
-    assert as_json(cli, "reinforce", *RECIPES, *own)["simulations"] == 2 * len(RECIPES)
+    assert as_json(cli, "reinforce", *RECIPES, *own)["simulations"] == 26  # Of a sweep's 40, in pairs.
     assert (tmp_path / "runs.txt").read_text().splitlines().count("") == 1  # Only to learn the dataflows' names.
     assert choices() == ["sparse", "dense"]
     (tmp_path / "agent.model").rename(tmp_path / "first.model")
     cli("reinforce", *RECIPES[::2], *own, "--latency", 0, "--energy", 1, "--adapt", "first.model")
     assert choices() == ["dense", "dense"]
     assert "does not give" in cli("reinforce", RECIPES[0], *own, "--utilization", 1, "-o", "m", status=2).stderr
+
+
+@pytest.mark.parametrize("dataflows", ["inner,outer,row_wise", "inner,outer,row_wise,trip,trgt,trgs"])
+def test_the_agent_needs_two_thirds_of_a_sweep_and_beats_every_fixed_dataflow(cli, dataflows):
+    sources = [
+        f"generate:random:rows={rows},degree={degree}" for rows in range(40, 100, 6) for degree in (1, 2, 3, 20, 30, 40)
+    ]
+    learned = as_json(cli, "reinforce", *sources, "--dataflows", dataflows)
+    assert learned["simulations"] == 2 * len(sources) * len(dataflows.split(",")) // 3
+    cli("sweep", *sources, "--dataflows", dataflows)
+    scores = as_json(cli, "evaluate", "dataflows.csv", "--model", "agent.model")
+    assert scores["mean_slowdown"] < min(1.05, *(each["mean_slowdown"] for each in scores["baselines"].values()))
+
+
+def write_table(folder, x, **times):
+    columns = {"x": x} | {f"apply:{name}": each for name, each in times.items()}
+    pd.DataFrame(columns).rename_axis("matrix").to_csv(folder / "t.csv")
+
+
+def chosen(cli, *arguments):
+    return np.array([each["chosen"] for each in as_json(cli, "evaluate", "t.csv", "--choices", *arguments)["choices"]])
+
+
+@pytest.mark.parametrize("learner", ["small-tree", "rl"])
+def test_a_dataflow_that_mostly_wins_is_passed_over_where_it_can_be_ruinous(cli, tmp_path, learner):
+    random = np.random.default_rng(0)
+    x = np.repeat([1, 2], 300)
+    write_table(tmp_path, x, bold=np.where((x == 2) & (random.random(600) < 0.05), 100, 0.5), safe=1)
+    assert set(chosen(cli, "--learner", "tree")) == {"bold"}
+    assert list(chosen(cli, "--learner", learner)) == ["bold"] * 300 + ["safe"] * 300
+
+
+@pytest.mark.parametrize("learner", ["small-tree", "rl"])
+def test_long_products_count_for_their_share_of_the_total(cli, tmp_path, learner):
+    long = np.arange(600) % 4 == 0
+    write_table(tmp_path, np.ones(600), a=np.where(long, 3000, 1), b=np.where(long, 1000, 1.5))
+    assert set(chosen(cli, "--learner", learner)) == {"b"}
+
+
+@pytest.mark.parametrize("learner", ["small-tree", "rl"])
+def test_pruning_keeps_the_feature_that_saves_time_and_not_the_one_that_breaks_ties(cli, tmp_path, learner):
+    row = np.arange(400)
+    a = np.where(row % 10 == 0, 50, np.where(row % 2 == 0, 1.001, 0.999))
+    table = pd.DataFrame({"ties": row % 2, "time": (row % 10 == 0) * 1, "apply:a": a, "apply:b": 1})
+    table.loc[row % 10 == 2, ["time", "apply:a"]] = 2, 0.02
+    table.rename_axis("matrix").to_csv(tmp_path / "t.csv")
+    assert as_json(cli, "train", "t.csv", "--keep", 1, "--learner", "tree", "-o", "m")["features"] == ["ties"]
+    assert as_json(cli, "train", "t.csv", "--keep", 1, "--learner", learner)["features"] == ["time"]
+
+
+def test_the_small_tree_spends_few_splits_on_noise(cli, tmp_path):
+    random = np.random.default_rng(0)
+    write_table(tmp_path, random.random(600), a=random.uniform(1, 2, 600), b=random.uniform(1.2, 2.2, 600))
+    cli("train", "t.csv", "--learner", "small-tree")
+    assert len((tmp_path / "sparsewise.model").read_bytes().split(b"\n", 1)[1]) < 50
+
+
+def test_a_factor_names_a_kernel_with_or_without_its_threads(cli, tmp_path):
+    write_table(tmp_path, np.ones(100), **{"csr@1": np.where(np.arange(100) < 30, 1, 3), "csr5@1": 2})
+    options = "--learner", "tree", "--balance", "oversample", "--factors"
+    for factors, kernel in ("csr=5", "csr@1"), ("csr@1=5", "csr@1"), ("csr=5,csr@1=1", "csr5@1"):
+        assert set(chosen(cli, *options, factors)) == {kernel}
+    assert "factor for 'cs'" in cli("evaluate", "t.csv", *options, "cs=5", status=2).stderr
 
 
 def test_the_papers_agent_has_9219_parameters(cli, tmp_path):
@@ -112,7 +175,7 @@ def test_the_small_tree_fits_512_bytes_and_its_header_chooses_alike(cli, tmp_pat
     table.rename_axis("matrix").to_csv(tmp_path / "t.csv")
     trained = as_json(cli, "train", "t.csv", "--learner", "small-tree", "--keep", 5, "--header", "flow.h")
     assert trained["features"][:3] == ["a */", "b", "c"]
-    assert 200 < len((tmp_path / "sparsewise.model").read_bytes().split(b"\n", 1)[1]) <= 512
+    assert 50 < len((tmp_path / "sparsewise.model").read_bytes().split(b"\n", 1)[1]) <= 512
     (tmp_path / "main.c").write_text(
         '#include <stdio.h>\n#include "flow.h"\n'
         "int main(void) { float f[5];\n"

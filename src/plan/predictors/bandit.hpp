@@ -21,7 +21,7 @@ struct Bandit {
   /// In rows of `hidden`: one for each input, the biases, one for each action. Then the actions' biases.
   std::vector<float> weights{};
 
-  /// For each action, about its share of the best action's worth.
+  /// For each action, its value. Only their order has a meaning.
   [[nodiscard]] std::vector<double> scores(std::span<const double> input) const;
 
   void write(std::string& bytes) const;
