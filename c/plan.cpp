@@ -61,11 +61,17 @@ using OwnType = T;
 template <Scalar T>
 using ComplexType = std::complex<RealOf<T>>;
 
+template <Scalar T>
+T value_of(const detail::Planned<T>& /*planned*/) {
+  return {};
+}
+
 // Calls `work(planned, Vector<T>())`, if the plan is of this kind.
 template <template <Scalar> class Kind, template <Scalar> class Vector, class Work>
 sparsewise_status use(const sparsewise_plan* plan, std::string_view maker, const Work& work) {
-  const auto call = [&]<template <Scalar> class Made, class T>(const Made<T>& planned) {
-    if constexpr (std::same_as<Made<T>, Kind<T>>) {
+  const auto call = [&]<class Made>(const Made& planned) {
+    using T = decltype(value_of(planned));
+    if constexpr (std::same_as<Made, Kind<T>>) {
       work(planned, Vector<T>());
     } else {
       throw Error(ErrorCode::invalid_argument, concat("this function needs a plan from ", maker));
