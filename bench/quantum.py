@@ -36,7 +36,7 @@ def load(source: str) -> Any:
 
 def random_state(size: int) -> Any:
     state = np.random.default_rng(0).normal(size=2 * size).view(complex)
-    return state / np.linalg.norm(state)
+    return state / np.sqrt(np.sum(abs(state) ** 2))
 
 
 def with_phases(a: Any) -> Any:
@@ -84,7 +84,8 @@ def programs(sources: list[str], turns: int) -> None:
 def product_speedup(a: Any, turns: int) -> tuple[float, str]:
     """Of `op @ x` over `a @ x`, once the default plan is made."""
     op, x = sw.Spmv(a, expected_calls=1000), random_state(a.shape[1])
-    assert np.linalg.norm(op @ x - a @ x) <= 1e-13 * np.linalg.norm(abs(a) @ abs(x))
+    # Nothing here calls BLAS, whose threads would go on spinning on the cores that are being timed.
+    assert np.all(abs(op @ x - a @ x) <= 1e-13 * (abs(a) @ abs(x)))
     calls = [partial(each.__matmul__, x) for each in (a, op)]
     number = max(3, int(SECONDS_A_BATCH / timeit.timeit(calls[0], number=1)))
     scipys, ours = np.min([[timeit.timeit(call, number=number) for call in calls] for _ in range(turns)], axis=0)
