@@ -1,65 +1,107 @@
-"""The results of docs/results/accelerators.md. Tables are kept in the work folder, so a second run only evaluates."""
+"""The tables of docs/results/accelerators.md. Sweeps are kept in the work folder, so a second run carries on."""
 
 import argparse
+import csv
+import re
+import statistics
 import subprocess
 import sys
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from tools import ROOT, print_table, sparsewise
+from doc_tables import DocTable
+from tools import ROOT, sparsewise
 
+PAGE = "accelerators.md"
 MACHINES = ("flexagon", "trapezoid")
+SEEDS = range(5)
+SPLITS = {"5 folds": (), "70/30": ("--holdout", 0.3)}
+PAPERS_FEATURES = "b_blocks_accessed,a_row_variance,b_column_mean,a_sparsity,b_sparsity"
+LEARNERS = {
+    "`small-tree`": ("--learner", "small-tree", "--keep", 5),
+    "`rl`": ("--learner", "rl", "--keep", 5),
+    "`rl` on the paper's five": ("--learner", "rl", "--features", PAPERS_FEATURES),
+    "`forest`": ("--learner", "forest"),
+}
+HEADER = [
+    "learner, split",
+    "accuracy / precision / recall",
+    "geometric mean",
+    "total",
+    "worst pair",
+    "best fixed: geometric mean",
+    "best fixed: total",
+]
 
 
-def judged(table: Path) -> Iterator[list[object]]:
-    for learner, features in ("small-tree", 5), ("rl", 5), ("forest", 0):
-        common = table, "--learner", learner, "--keep", features
-        sparsewise("report", *common, "-o", table.with_suffix(f".{learner}.html"))
-        for split, arguments in ("70/30", ["--holdout", 0.3]), ("5 folds", []):
-            scores = sparsewise("evaluate", *common, *arguments)
-            shares = scores["accuracy"], scores["weighted"]["precision"], scores["weighted"]["recall"]
-            yield [
-                f"`{learner}`",
-                split,
-                *(f"{share:.1%}" for share in (*shares, scores["mean_slowdown"] - 1, scores["trre"] - 1)),
-                ", ".join(f"{scores['baselines'][name]['speedup']:.2f}x `{name}`" for name in scores["classes"]),
-            ]
+def mean_and_worst(ratios: Iterable[float]) -> str:
+    listed = list(ratios)
+    return f"{statistics.mean(listed):.3f} ({max(listed):.3f})"
+
+
+def best_fixed(runs: list[Any], score: str) -> str:
+    """In hindsight, for each run's own test pairs."""
+    best = [min((each[score], name) for name, each in run["baselines"].items()) for run in runs]
+    names = ", ".join(f"`{name}`" for name in sorted({name for _, name in best}))
+    return f"{statistics.mean(ratio for ratio, _ in best):.3f}, {names}"
+
+
+def judge(table: Path, write: bool) -> None:
+    results = DocTable(PAGE, table.stem, HEADER, write)
+    for learner, arguments in LEARNERS.items():
+        for split, held_out in SPLITS.items():
+            runs = [sparsewise("evaluate", table, *arguments, *held_out, "--seed", seed) for seed in SEEDS]
+            shares = ((run["accuracy"], run["weighted"]["precision"], run["weighted"]["recall"]) for run in runs)
+            results.add(
+                f"{learner}, {split}",
+                " / ".join(f"{statistics.mean(column):.0%}" for column in zip(*shares, strict=True)),
+                mean_and_worst(run["mean_slowdown"] for run in runs),
+                mean_and_worst(run["trre"] for run in runs),
+                f"{max(run['worst_slowdown'] for run in runs):,.1f}",
+                best_fixed(runs, "mean_slowdown"),
+                best_fixed(runs, "trre"),
+            )
+
+
+def kind_of(row: dict[str, str]) -> str:
+    if row["family"] == "network":
+        return "layers"
+    return "crops" if re.search(r" (crop|window):\d+$", row["matrix"]) else "matrices"
+
+
+def count_pairs(table: Path, write: bool) -> None:
+    """Those that were simulated, which leaves out any above the limit on multiplies."""
+    rows = list(csv.DictReader(line for line in table.read_text().splitlines() if not line.startswith("#")))
+    kinds = Counter(map(kind_of, rows))
+    columns = "matrices", "crops", "layers"
+    pairs = DocTable(PAGE, "pairs", ["machine", *columns, "families"], write)
+    pairs.add(f"`{table.stem}`", *(f"{kinds[kind]:,}" for kind in columns), len({row["family"] for row in rows}))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("matrices", type=Path)
     parser.add_argument("network", type=Path, help="a .safetensors file")
-    parser.add_argument("--crops", type=int, default=19_000)
+    parser.add_argument("--crops", type=int, default=19_000, help="at least so many")
     parser.add_argument("--max-multiplies", default="2e7")
+    parser.add_argument("--machines", nargs="+", choices=MACHINES, default=MACHINES)
     parser.add_argument("--work", type=Path, default=ROOT / "build" / "dynaflow")
+    parser.add_argument("--write", action="store_true", help="also write the tables into the manual")
     options = parser.parse_args()
     work = options.work
     subprocess.run([sys.executable, ROOT / "scripts" / "prune_layers.py", options.network, work / "layers"], check=True)
-    sparsewise(
-        "augment", options.matrices, "--kinds", "crop,window", "--at-least", options.crops, "-o", work / "crops.txt"
-    )
-
-    def sweep(machine: str) -> int:
-        sources = work / "layers" / "pairs.csv", options.matrices, work / "crops.txt"
-        limit = "--max-multiplies", options.max_multiplies
-        return int(sparsewise("sweep", *sources, "--machine", machine, *limit, "-o", work / f"{machine}.csv")["rows"])
-
-    with ThreadPoolExecutor() as pool:  # Cycles are simulated, so the two may run at once.
-        counts = list(pool.map(sweep, MACHINES))
-    header = [
-        "learner",
-        "split",
-        "accuracy",
-        "precision",
-        "recall",
-        "over the oracle",
-        "in all cycles",
-        "speed-up over",
-    ]
-    for machine, count in zip(MACHINES, counts, strict=True):
-        print_table(f"{machine}, {count:,} pairs", header, judged(work / f"{machine}.csv"))
+    amount = "--copies", 1, "--at-least", options.crops
+    sparsewise("augment", options.matrices, "--kinds", "crop,window", *amount, "-o", work / "crops.txt")
+    sources = work / "layers" / "pairs.csv", options.matrices, work / "crops.txt"
+    for machine in options.machines:
+        table = work / f"{machine}.csv"
+        sparsewise("sweep", *sources, "--machine", machine, "--max-multiplies", options.max_multiplies, "-o", table)
+        count_pairs(table, options.write)
+        judge(table, options.write)
+        for learner in "small-tree", "rl":
+            sparsewise("report", table, *LEARNERS[f"`{learner}`"], "-o", table.with_suffix(f".{learner}.html"))
 
 
 if __name__ == "__main__":
