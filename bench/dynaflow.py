@@ -17,9 +17,9 @@ from tools import ROOT, sparsewise
 PAGE = "accelerators.md"
 MACHINES = ("flexagon", "trapezoid")
 SEEDS = range(5)
-SPLITS = {"5 folds": (), "70/30": ("--holdout", 0.3)}
+SPLITS: dict[str, tuple[object, ...]] = {"5 folds": (), "70/30": ("--holdout", 0.3)}
 PAPERS_FEATURES = "b_blocks_accessed,a_row_variance,b_column_mean,a_sparsity,b_sparsity"
-LEARNERS = {
+LEARNERS: dict[str, tuple[object, ...]] = {
     "`small-tree`": ("--learner", "small-tree", "--keep", 5),
     "`rl`": ("--learner", "rl", "--keep", 5),
     "`rl` on the paper's five": ("--learner", "rl", "--features", PAPERS_FEATURES),
