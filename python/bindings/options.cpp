@@ -10,15 +10,23 @@
 namespace sparsewise::python {
 namespace {
 
-// Text or a path, or else any number, NumPy's included.
+// Converting one of NumPy's would drop its imaginary part.
+bool is_complex(nb::handle given) {
+  if (nb::isinstance<nb::float_>(given) || nb::isinstance<nb::int_>(given)) return false;
+  return nb::cast<bool>(nb::module_::import_("numpy").attr("iscomplexobj")(given));
+}
+
+// Text or a path, or else any real number, NumPy's included.
 options::Value value_of(std::string_view name, nb::handle given) {
   if (nb::isinstance<nb::str>(given) || nb::isinstance<nb::bytes>(given) || nb::hasattr(given, "__fspath__")) {
     const auto text = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(given));
     return std::string(text.c_str(), text.size());
   }
-  const double number = PyFloat_AsDouble(given.ptr());
-  if (PyErr_Occurred() == nullptr) return number;
-  PyErr_Clear();
+  if (!is_complex(given)) {
+    const double number = PyFloat_AsDouble(given.ptr());
+    if (PyErr_Occurred() == nullptr) return number;
+    PyErr_Clear();
+  }
   throw Error(ErrorCode::invalid_argument, concat(name, " cannot be ", nb::repr(given).c_str()));
 }
 

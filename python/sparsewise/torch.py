@@ -21,6 +21,20 @@ from sparsewise._torch_operators import CALLS_OF_LEARNED_VALUES, check_type, pac
 __all__ = ["SparseMatrix"]
 
 
+class _Source(torch.nn.Module):
+    """The values, or a sparse tensor that has them. A matrix and its transposes share one, so `.float()` and the like,
+    which replace a module's tensors, reach them all."""
+
+    tensor: torch.Tensor
+
+    def __init__(self, tensor: torch.Tensor) -> None:
+        super().__init__()
+        if isinstance(tensor, torch.nn.Parameter):
+            self.register_parameter("tensor", tensor)
+        else:
+            self.register_buffer("tensor", tensor, persistent=False)
+
+
 class SparseMatrix(torch.nn.Module):
     """A sparse matrix whose products `A @ X` and `X @ A` with dense tensors have gradients for X and for its values.
 
@@ -28,8 +42,6 @@ class SparseMatrix(torch.nn.Module):
     as it changes, or another `SparseMatrix`, whose plans are shared. `values`, if given, is a dense tensor that takes
     the place of the matrix's own, in their order. `expected_calls` is about how many products the same values serve.
     """
-
-    _source: torch.Tensor  # The values, or a sparse tensor that has them.
 
     def __init__(self, matrix: Any, values: torch.Tensor | None = None, *, expected_calls: int = 200) -> None:
         super().__init__()
@@ -47,10 +59,12 @@ class SparseMatrix(torch.nn.Module):
         if values is not None:
             self._check_values(values)
             own, self._stamp = values, None
-        if isinstance(own, torch.nn.Parameter):
-            self.register_parameter("_source", own)
-        else:
-            self.register_buffer("_source", own, persistent=False)
+        is_shared = isinstance(matrix, SparseMatrix) and values is None
+        self._held: _Source = matrix._held if is_shared else _Source(own)
+
+    @property
+    def _source(self) -> torch.Tensor:
+        return self._held.tensor
 
     @property
     def shape(self) -> torch.Size:

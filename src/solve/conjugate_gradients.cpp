@@ -2,6 +2,8 @@
 // A preconditioner that is not definite is let be: it often still converges.
 #include "solve/conjugate_gradients.hpp"
 
+#include <limits>
+
 #include "base/value_types.hpp"
 
 namespace sparsewise::solvers {
@@ -17,7 +19,11 @@ Fault conjugate_gradients(Iteration<T>& solve, Form form) {
   T* r = solve.r();
   const T* z = solve.is_preconditioned() ? q : r;
   solve.precondition(r, p);
-  for (Wide rz = cleaned(passes.dot(r, p, form));;) {
+  Wide rz = cleaned(passes.dot(r, p, form));
+  // Unlike rᴴz, rᵀz can cancel and leave only rounding.
+  constexpr double rounding = 16 * std::numeric_limits<RealOf<T>>::epsilon();
+  if (form == Form::symmetric && magnitude(rz) < rounding * magnitude(passes.dot(r, p))) return StopReason::breakdown;
+  while (true) {
     solve.multiply(p, q);
     const Wide curvature = cleaned(passes.dot(p, q, form));
     if (form == Form::hermitian && solve.control().sign * std::real(curvature) <= 0 && rz != 0.0) {

@@ -245,6 +245,15 @@ def test_a_real_matrix_keeps_one_real_set_up_for_a_complex_b():
     assert failure.value.x[:, 0].sum() == pytest.approx(2j)
 
 
+@pytest.mark.parametrize("kind", [complex, np.complex64, np.complex128])
+def test_a_complex_option_is_refused(kind):
+    a, b = sp.eye(2, dtype=complex, format="csr"), np.ones(2)
+    with pytest.raises(sw.Error, match="shift cannot be"):
+        sw.gmres(a, b, shift=kind(0.1 + 1j))
+    with pytest.raises(sw.Error, match="rtol cannot be"):
+        sw.solve(a, b, rtol=kind(0.1 + 1j))
+
+
 def test_the_gpu_refuses_complex_values_by_name():
     a, real = matrix(), matrix(float)
     for attempt in (

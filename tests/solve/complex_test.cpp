@@ -163,6 +163,16 @@ TEST(ComplexMethods, PcgRunsCocgOnAComplexSymmetricMatrix) {
             expect_solution<Complex>("cocg", rows, options, 1e-6).iterations);
 }
 
+TEST(ComplexMethods, CocgTakesSourcesInQuadrature) {
+  const Rows rows = lattice(12, 12, Kind::symmetric, 0.5i, 0);
+  Vector b(rows.size());
+  b.front() = std::polar(1.0, 0.3);
+  b.back() = 1i * b.front();
+  Vector x(b.size());
+  EXPECT_TRUE(cocg(csr_of(rows).view(), b, x, {.preconditioner = Preconditioning::none}));
+  EXPECT_LT(difference(times(rows, x), b), 1e-8);
+}
+
 TEST(ComplexMethods, AFailureNamesTheSymmetryThatIsMissing) {
   const Vector b = random_vector(144);
   Vector x(b.size());

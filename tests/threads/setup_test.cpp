@@ -63,10 +63,10 @@ TEST(IncompleteFactors, AnyNumberOfThreadsGivesTheSameBitsAndTheFirstBadPivot) {
   for (Csr<double> a : systems()) {
     const TriangleIndex lower(pattern_of(a), true, false);
     for (const bool cholesky : {false, true}) {
-      const auto factorise = [cholesky](const TriangleMatrix<double>& lower, double shift, double* factor,
+      const auto factorise = [cholesky](const TriangleMatrix<double>& triangle, double shift, double* factor,
                                         int threads) {
-        return cholesky ? solvers::factor_ic0(lower, shift, factor, threads)
-                        : solvers::factor_ilu0(lower, shift, factor, threads);
+        return cholesky ? solvers::factor_ic0(triangle, shift, factor, threads)
+                        : solvers::factor_ilu0(triangle, shift, factor, threads);
       };
       Vector alone(a.values.size());
       ASSERT_EQ(factorise({lower.pattern(), a.values.data()}, 2, alone.data(), 1), a.rows);

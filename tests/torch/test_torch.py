@@ -227,6 +227,13 @@ def test_a_copy_has_values_of_its_own(duplicate, layout):
     assert not (a @ x).any()
 
 
+def test_a_transpose_keeps_sharing_values_that_are_converted():
+    a = SparseMatrix(scipy.sparse.csr_array([[1.0, 2], [0, 3]]))
+    transpose = a.T
+    a.float().values.mul_(10)
+    assert (transpose @ torch.ones(2)).tolist() == [10, 50]
+
+
 def test_a_module_stores_learned_values_and_no_others():
     assert list(SparseMatrix(edges()).state_dict()) == []
     first, second = (SparseMatrix(edges(), torch.nn.Parameter(torch.randn(16))) for _ in range(2))

@@ -3,10 +3,20 @@
 #include "solve/conjugate_gradients.hpp"
 
 namespace sparsewise::solvers {
+namespace {
+
+// A residual with rᵀr = 0, as from two sources in quadrature, stops COCG however easy the system is.
+template <Scalar T>
+Fault iterate(Iteration<T>& solve) {
+  const Fault fault = conjugate_gradients(solve, Form::symmetric);
+  return fault == StopReason::breakdown ? find_method("bicgstab").iterate.template get<T>()(solve) : fault;
+}
+
+}  // namespace
 
 KrylovMethod cocg_method() {
-  const auto iterate = []<Scalar T>(Iteration<T>& solve) { return conjugate_gradients(solve, Form::symmetric); };
-  return {"cocg", for_all_types(iterate), 1, true, Form::symmetric};
+  return {"cocg", for_all_types([]<Scalar T>(Iteration<T>& solve) { return iterate(solve); }), 1, true,
+          Form::symmetric};
 }
 
 }  // namespace sparsewise::solvers
