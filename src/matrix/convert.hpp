@@ -47,7 +47,7 @@ void require_single_range(const Csr<T, I>& a) {
 
 /// Real values may become complex. Complex ones never become real, whatever their imaginary parts are.
 template <Scalar T, Index I, Scalar From, Index J>
-Csr<T, I> convert(Csr<From, J> a) {
+Csr<T, I> convert(Csr<From, J> a) {  // NOLINT(performance-unnecessary-value-param): moved from, unless refused.
   if constexpr (RealScalar<T> && ComplexScalar<From>) {
     throw Error(ErrorCode::unsupported,
                 "complex values are not supported by a real type, which would drop their imaginary parts");

@@ -56,7 +56,7 @@ class Plan : public planner::Plan {
 
 /// Makes both products of a `Format`'s one template, `multiply(const Operands<X>&)`.
 template <class T, class Format>
-class PlanOf : public Plan<T> {
+class PlanOf : public Plan<T> {  // NOLINT(bugprone-crtp-constructor-accessibility): only formats derive from it.
  public:
   void apply(const Operands<T>& operands) const final { static_cast<const Format&>(*this).multiply(operands); }
   void apply_complex(const ComplexOperands<T>& operands) const final {

@@ -125,6 +125,7 @@ void Part<T>::pack(const Matrix<T>& a, bool first) {
   first ? pack_entries<true>(a, *this) : pack_entries<false>(a, *this);
 }
 
-SW_INSTANTIATE_CLASS(SW_VALUE_TYPES, Part);
+#define SW_PART(T) template struct Part<T>;
+SW_INSTANTIATE(SW_VALUE_TYPES, SW_PART);
 
 }  // namespace sparsewise::spmv::triangle

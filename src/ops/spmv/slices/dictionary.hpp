@@ -77,7 +77,8 @@ class PackDictionary {
         packs_.insert(packs_.end(), pack.begin(), pack.end());
         return code;
       }
-      if (std::memcmp(&packs_[code * Size], pack.data(), pack.size_bytes()) != 0) continue;
+      const auto known = std::as_bytes(std::span(&packs_[code * Size], pack.size()));
+      if (std::memcmp(known.data(), std::as_bytes(pack).data(), known.size()) != 0) continue;
       ++credit_;
       return code;
     }
