@@ -21,7 +21,7 @@ def test_complex_timings_train_a_model_that_only_complex_plans_take(cli, tmp_pat
     cli("train", "t.csv", "-o", "m")
     tuned = json.loads(cli("tune", CHAIN, "--model", "m", "--effort", "predict", "--json").stdout)
     assert tuned["candidates"][0]["predicted"]
-    assert "the model is for complex_spmv, not spmv" in cli("tune", MESH, "--model", "m", status=1).stderr
+    assert "the model is for complex_spmv, not spmv" in cli("tune", MESH, "--model", "m", status=2).stderr
 
 
 def test_real_and_complex_timings_never_share_a_table(cli):
