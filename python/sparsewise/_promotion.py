@@ -39,6 +39,12 @@ def result_type(dtype: np.dtype[Any], *operands: object) -> np.dtype[Any]:
     return _type_of(single, is_complex)
 
 
+def likely_type(dtype: np.dtype[Any], x: object) -> str:
+    """A quick guess at `result_type`: the matrix's own, or for such a vector its complex form."""
+    own = dtype.char
+    return own.upper() if type(x) is np.ndarray and x.dtype.char == own.upper() else own
+
+
 def is_wider(result: np.dtype[Any], dtype: np.dtype[Any]) -> bool:
     """Whether the result has more precision than the matrix."""
     return is_single(dtype) and not is_single(result)

@@ -11,7 +11,7 @@ from sparsewise._deferred import Deferral
 from sparsewise._errors import Error
 from sparsewise._operator import Planned
 from sparsewise._options import Options, later_options
-from sparsewise._promotion import as_scalar, is_wider, multiply_widened, result_type
+from sparsewise._promotion import as_scalar, is_wider, likely_type, multiply_widened, result_type
 from sparsewise._spmm import multiply_block
 
 if TYPE_CHECKING:
@@ -75,14 +75,14 @@ class Spmv(Planned, Scalable):
                 deferral, x if out is None and _is_real_one(alpha) else None, 1
             ):
                 return deferral.multiply_transposed(np.asarray(x))
-        y = np.empty(self.shape[0], self.dtype) if out is None else out
+        y = np.empty(self.shape[0], likely_type(self.dtype, x)) if out is None else out
         if self._plan.try_apply(x, y, alpha, beta):
             return y
         x = np.asarray(x)
         dtype = result_type(self.dtype, x, out, alpha, beta)
         if x.ndim == 1 and is_wider(dtype, self.dtype):
             return multiply_widened(self._kept.lend(), self._transposed, x, out, "C", alpha, beta, self._threads)
-        y = np.empty(self.shape[0], dtype) if out is None and dtype != self.dtype else y
+        y = np.empty(self.shape[0], dtype) if out is None and dtype != y.dtype else y
         check_output(y, dtype)
         if not self._plan.try_apply(as_vector(x, dtype, "x"), y, as_scalar(alpha, dtype), as_scalar(beta, dtype)):
             raise Error("x and out must be plain NumPy vectors")

@@ -10,7 +10,7 @@ from sparsewise._arrays import Array, Csr, as_block, as_dense, as_vector, check_
 from sparsewise._errors import Error
 from sparsewise._operator import Operator, Planned
 from sparsewise._options import Options
-from sparsewise._promotion import check_widened_output, in_double, is_wider, result_type
+from sparsewise._promotion import check_widened_output, in_double, is_wider, likely_type, result_type
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -30,7 +30,7 @@ class Inverse(Operator):
             return self._gpu.apply(self._plan, self, b, out)
         if self._deferral:
             self._deferral.count()
-        x = np.empty(self.shape[0], self.dtype) if out is None else out
+        x = np.empty(self.shape[0], likely_type(self.dtype, b)) if out is None else out
         if self._plan.try_apply(b, x):
             return x
         b = as_dense(b)
