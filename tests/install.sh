@@ -37,7 +37,7 @@ expect "9 x 9" prefix/bin/sparsewise generate stencil2d:rows=9 grid.mtx.gz
 expect "spectral radius 6.82843" build/power_method grid.mtx.gz
 expect "spectral radius 7.95804" build/power_method "$root/tests/data/hb_unsymmetric_plain.rua"
 expect "narrow-spnet model" prefix/bin/sparsewise tune grid.mtx.gz --effort predict --model prefix/share/sparsewise/spnet.model
-expect "4 simulations" build/own_simulator
+expect "2 simulations" build/own_simulator # Two thirds of a sweep's four, rounded down.
 
 read -ra flags < <(pkg-config --cflags --libs "$(find prefix -name sparsewise.pc)")
 cc -std=c99 -Wall -Wextra -pedantic -Werror examples/from_c.c "${flags[@]}" -o from_c
