@@ -18,6 +18,10 @@ TASKS = {
     "pcg jacobi": ("`pcg` with Jacobi, over the CPU", ""),
     "pcg ilu0": ("`pcg` with ILU(0), over the CPU", ""),
     "svm": ("LS-SVM, over the CPU", ""),
+    "power_iteration": ("a whole power iteration, over CuPy and PyTorch", ""),
+    "gauss_seidel": ("whole Gauss-Seidel sweeps, over CuPy and PyTorch", ""),
+    "conjugate_gradients": ("whole conjugate gradients, over CuPy", ""),
+    "square": ("A times A from Python, over CuPy and PyTorch", ""),
 }
 FIGURES = re.compile(r"(?<=<!-- figures -->\n).*?(?=<!-- end of figures -->)", re.DOTALL)
 
@@ -30,8 +34,13 @@ def summarise(ratios: list[float]) -> str:
     return f"{statistics.geometric_mean(ratios):.2f}x ({min(ratios):.2f}), {len(ratios)}" if ratios else ""
 
 
-def figures(race: str) -> str:
-    results = list(csv.DictReader(race.splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE))
+def read_results(table: Path) -> list[dict[str, str]]:
+    lines = table.read_text().splitlines() if table.exists() else []
+    return list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def figures(folder: Path) -> str:
+    results = read_results(folder / "race.tsv") + read_results(folder / "programs.tsv")
     lines = [
         f"These come from [the check](../how-to/gpu.md#checking-on-a-gpu) on an {results[0]['gpu']}, "
         "whose timings trained the",
@@ -58,9 +67,9 @@ def adopt(results: Path) -> None:
         (ROOT / "models" / "gpu").mkdir(exist_ok=True)
         shutil.copy(model, ROOT / "models")
         shutil.copy(model.with_suffix(".csv"), ROOT / "models" / "gpu")
-    if (race := results / "race.tsv").exists():
+    if (results / "race.tsv").exists():
         page = ROOT / "docs/results/cuda.md"
-        page.write_text(FIGURES.sub(lambda _: figures(race.read_text()), page.read_text()))
+        page.write_text(FIGURES.sub(lambda _: figures(results), page.read_text()))
         print("README.md and docs/reference/cuda.md still say that no kernel has run on a GPU.")
 
 

@@ -26,7 +26,7 @@ cmake --build "$build" --target "${targets[@]}" --parallel "$(nproc)" >&2
 programs=$(mktemp -d)
 trap 'rm -r "$programs"' EXIT
 mkdir -p "$folder/matrices" "$programs"/{lib,tests}
-cp "$here"/{check.sh,generated.txt,systems.txt,training.txt} "$root"/models/cuda_*.features "$folder"
+cp "$here"/{check.sh,python_jobs.py,generated.txt,systems.txt,training.txt} "$root"/models/{cuda_*.features,held_out.txt} "$folder"
 cp "$root"/tests/cuda/python/*.py "$programs/tests"
 cp "$build"/bench/gpu/{gpu_race,gpu_conformance} "$programs"
 [[ -z ${SPARSEWISE_PYTHON:-} ]] || cp -rL "$build/python/sparsewise" "$programs"

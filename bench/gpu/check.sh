@@ -1,17 +1,17 @@
 #!/usr/bin/env bash
 # Checks the GPU kernels, trains models on their times and races default plans, in under eight minutes:
 #   check.sh [RESULTS [PART...]]
-# The parts are tests, python, sanitizer, measure and race; the default is all. Each step has a process and a time limit
-# of its own, so a kernel that hangs costs only that step.
+# The parts are tests, python, sanitizer, measure, race and programs; the default is all. Each step has a process and a
+# time limit of its own, so a kernel that hangs costs only that step.
 set -uo pipefail
 here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 results=${1:-results}
 parts=("${@:2}")
-((${#parts[@]})) || parts=(tests python sanitizer measure race)
+((${#parts[@]})) || parts=(tests python sanitizer measure race programs)
 step_seconds=${SPARSEWISE_STEP_SECONDS:-60}
 total_seconds=${SPARSEWISE_CHECK_SECONDS:-465}
 # Of the time. What one part leaves goes to those after it.
-declare -A shares=([tests]=1 [python]=1 [sanitizer]=2 [measure]=7 [race]=4)
+declare -A shares=([tests]=1 [python]=1 [sanitizer]=2 [measure]=7 [race]=4 [programs]=2)
 training_seconds=10
 failures=0
 
@@ -51,7 +51,8 @@ step() {
 with_libraries=(env "LD_LIBRARY_PATH=$programs/lib:$LD_LIBRARY_PATH")
 conformance=("${with_libraries[@]}" "$programs/gpu_conformance")
 first_test=--gtest_filter=Arrays.CountsBecomeOffsets
-race=("${with_libraries[@]}" "$programs/gpu_race" "$results")
+race=("${with_libraries[@]}" "$programs/gpu_race" "$results" "$here")
+python=("${with_libraries[@]}" "PYTHONPATH=$programs${PYTHONPATH:+:$PYTHONPATH}" python3)
 
 # A filter for each kernel's tests, and for each other suite.
 list_filters() {
@@ -69,7 +70,6 @@ run_tests() {
 }
 
 run_python() {
-  local python=("${with_libraries[@]}" "PYTHONPATH=$programs${PYTHONPATH:+:$PYTHONPATH}" python3)
   if timeout 20 "${python[@]}" -c 'import pytest, sparsewise' >>"$results/log.txt" 2>&1; then
     step "Python, with CuPy and PyTorch where they exist" "${python[@]}" -m pytest -q -rs -p no:cacheprovider "$programs/tests"
   else
@@ -98,7 +98,7 @@ run_sanitizer() {
 # The two kinds take turns, so that both have results if the time runs out.
 in_batches() {
   local batch
-  while mapfile -t -n 16 batch && ((${#batch[@]})); do
+  while mapfile -t -n 40 batch && ((${#batch[@]})); do
     step "$1: ${batch[0]#"$here"/} and $((${#batch[@]} - 1)) more" "${race[@]}" "$1" "${batch[@]}"
   done < <(paste -d '\n' <(grep -v '^#' "$here/$2") - - - < <(find "$here/matrices" -type f ! -name index.csv | sort) | grep .)
 }
@@ -112,11 +112,19 @@ run_race() {
   step "conjugate gradients" "${race[@]}" solve "${systems[@]}"
 }
 
+run_programs() {
+  if timeout 30 "${python[@]}" -c 'import cupy, torch, sparsewise' >>"$results/log.txt" 2>&1; then
+    step "whole Python programs" "${python[@]}" "$here/python_jobs.py" "$results/programs.tsv"
+  else
+    note "skipped for lack of CuPy, PyTorch or a package for this Python" "whole Python programs"
+  fi
+}
+
 run_measure() {
   local end=$deadline deadline=$((deadline - training_seconds))
   in_batches measure training.txt
   deadline=$end
-  step "training" "${race[@]}" train "$here"
+  step "training" "${race[@]}" train
 }
 
 deadline=60

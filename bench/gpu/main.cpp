@@ -1,4 +1,4 @@
-// gpu_race FOLDER measure|race|solve MATRIX..., gpu_race FOLDER train FEATURES_FOLDER, or gpu_race FOLDER learn.
+// gpu_race RESULTS BUNDLE PART, where PART is train, learn, or one of measure, race and solve followed by matrices.
 #include <fmt/format.h>
 
 #include <cstdlib>
@@ -6,7 +6,6 @@
 #include <future>
 #include <map>
 
-#include "base/hash.hpp"
 #include "cuda/runtime.hpp"
 #include "ops/spgemm/work.hpp"
 #include "race.hpp"
@@ -24,19 +23,23 @@ Entrant load(const io::CorpusEntry& entry) {
   return entrant;
 }
 
-// A third of the real families race, and the models learn from the others.
-bool takes_part(const io::CorpusEntry& entry, const std::string& part) {
-  return entry.generated || part == "solve" || (hash_text(entry.family) % 3 == 0) == (part == "race");
+// The held-out families race, and the models learn from the others.
+std::vector<io::CorpusEntry> entries_for(const std::string& part, const std::vector<std::string>& sources,
+                                         const std::set<std::string>& held_out) {
+  std::vector<io::CorpusEntry> entries = io::list_corpus(sources);
+  std::erase_if(entries, [&](const io::CorpusEntry& entry) {
+    return !entry.generated && held_out.contains(entry.family) == (part == "measure");
+  });
+  return entries;
 }
 
 // The matrices are loaded side by side, and all before anything is timed. Returns how many failed.
-int run_part(const std::filesystem::path& folder, const std::string& part, const std::vector<std::string>& sources) {
+int run_part(const std::filesystem::path& folder, const std::string& part,
+             const std::vector<io::CorpusEntry>& entries) {
   const std::map<std::string, std::vector<Task*>> parts{{"race", {race_spmv, race_trsv, race_spgemm}},
                                                         {"solve", {race_solves}},
                                                         {"measure", {measure_spmv, measure_trsv, measure_spgemm}}};
   if (!parts.contains(part)) throw std::invalid_argument("no part is called " + part);
-  std::vector<io::CorpusEntry> entries = io::list_corpus(sources);
-  std::erase_if(entries, [&](const io::CorpusEntry& entry) { return !takes_part(entry, part); });
   if (entries.empty()) return 0;
   std::vector<std::future<Entrant>> loads;
   loads.reserve(entries.size());
@@ -78,17 +81,19 @@ void add_result(const std::filesystem::path& folder, const Result& result) {
 
 int main(int argc, char** argv) try {
   using namespace sparsewise::bench;
-  if (argc < 3) throw std::invalid_argument("usage: gpu_race FOLDER PART [ARGUMENT...], as in check.sh");
+  if (argc < 4) throw std::invalid_argument("usage: gpu_race RESULTS BUNDLE PART [MATRIX...], as in check.sh");
   const std::filesystem::path folder = std::filesystem::absolute(argv[1]);
-  const std::string part = argv[2];
+  const std::filesystem::path bundle = argv[2];
+  const std::string part = argv[3];
   // Default plans then find the models that `train` made, in place of the built-in ones and the user's.
   setenv("XDG_CONFIG_HOME", (folder / "config").c_str(), 1);
   if (part == "learn") {
     race_learners(folder);
-  } else if (part == "train" && argc == 4) {
-    train_models(folder, argv[3]);
+  } else if (part == "train") {
+    train_models(folder, bundle);
   } else {
-    return run_part(folder, part, {argv + 3, argv + argc}) > 0 ? 1 : 0;
+    const auto held_out = sparsewise::io::read_family_list(bundle / "held_out.txt");
+    return run_part(folder, part, entries_for(part, {argv + 4, argv + argc}, held_out)) > 0 ? 1 : 0;
   }
 } catch (const std::exception& error) {
   fmt::print(stderr, "gpu_race: {}\n", error.what());
