@@ -42,6 +42,23 @@ Case load(const io::CorpusEntry& entry, const Arguments& arguments) {
   return {entry, convert<double, int>(std::move(file.matrix)), file.symmetry};
 }
 
+template <class Contender, class Time>
+std::vector<double> medians_in_turns(std::span<const Contender> contenders, const Time& time) {
+  std::vector<std::vector<double>> times(contenders.size());
+  for (int turn = 0; turn < turns; ++turn) {
+    for (std::size_t k = 0; k < contenders.size(); ++k) {
+      let_threads_sleep();
+      times[k].push_back(time(contenders[k]));
+    }
+  }
+  std::vector<double> medians;
+  for (std::vector<double>& own : times) {
+    std::ranges::sort(own);
+    medians.push_back(own[turns / 2]);
+  }
+  return medians;
+}
+
 }  // namespace
 
 Arguments::Arguments(int argc, char** argv, std::map<std::string, std::string> defaults)
@@ -86,21 +103,21 @@ int run_races(int argc, char** argv, std::map<std::string, std::string> defaults
 void let_threads_sleep() { std::this_thread::sleep_for(std::chrono::milliseconds(30)); }
 
 std::vector<double> take_turns(std::span<const std::function<void()>> contenders) {
-  std::vector<std::vector<double>> times(contenders.size());
-  for (int turn = 0; turn < turns; ++turn) {
-    for (std::size_t k = 0; k < contenders.size(); ++k) {
-      let_threads_sleep();
-      const double first = planner::time_calls(contenders[k], 1, 0);
-      times[k].push_back(
-          first > slow_call_seconds ? first : planner::time_calls(contenders[k], calls_per_turn, seconds_per_turn));
-    }
-  }
-  std::vector<double> medians;
-  for (std::vector<double>& own : times) {
-    std::ranges::sort(own);
-    medians.push_back(own[turns / 2]);
-  }
-  return medians;
+  return medians_in_turns(contenders, [](const std::function<void()>& call) {
+    const double first = planner::time_calls(call, 1, 0);
+    return first > slow_call_seconds ? first : planner::time_calls(call, calls_per_turn, seconds_per_turn);
+  });
+}
+
+double race_whole_jobs(std::span<const SetUp> contenders, std::int64_t calls) {
+  const std::vector<double> seconds = medians_in_turns(contenders, [&](const SetUp& set_up) {
+    const auto job = [&] {
+      const std::function<void()> call = set_up();
+      for (std::int64_t done = 0; done < calls; ++done) call();
+    };
+    return planner::time_calls(job, 1, 0);
+  });
+  return std::ranges::min(std::span(seconds).subspan(1)) / seconds[0];
 }
 
 void Results::add(const Case& raced, const std::string& kernel, const std::vector<Figure>& figures) {

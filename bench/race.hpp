@@ -60,6 +60,16 @@ void let_threads_sleep();
 /// The seconds for a call of each contender. They take several turns, each with its own warm-up.
 std::vector<double> take_turns(std::span<const std::function<void()>> contenders);
 
+/// Makes a contender ready, and returns its call.
+using SetUp = std::function<std::function<void()>()>;
+
+/// Jobs of more calls take too long to be run whole, and a cold start is a small part of them.
+constexpr std::int64_t most_whole_job_calls = 100;
+
+/// The fastest peer's time over ours, which is the first, for set-up, calls and clean-up on one clock. They take
+/// several turns, and each starts with sleeping threads and no warm-up.
+double race_whole_jobs(std::span<const SetUp> contenders, std::int64_t calls);
+
 /// Figures for each matrix, printed as they come and summed up for real and generated matrices apart.
 class Results {
  public:

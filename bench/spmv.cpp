@@ -56,7 +56,7 @@ class SpmvRace {
     const Csr<T> lower = symmetric_modes ? lower_triangle(a_) : Csr<T>();
     if (symmetric_modes) {
       for (SpmvPeer& peer : spmv_peers(lower, true, options_.expected_calls, x_, y_)) {
-        peers.push_back({peer.name + "_sym", peer.setup_seconds, peer.product});
+        peers.push_back({peer.name + "_sym", peer.setup_seconds, peer.product, peer.set_up});
       }
     }
     std::vector<std::function<void()>> contenders{[&] { ours.apply(x_, y_); }, [&] { csr.apply(x_, y_); }};
@@ -69,6 +69,7 @@ class SpmvRace {
     const double csr_call = seconds[1];
     const double our_job = job_seconds(our_setup, our_call);
     std::vector<Results::Figure> figures = compare(peers, std::span(seconds).subspan(2), our_call, our_job);
+    if (options_.expected_calls <= most_whole_job_calls) figures.push_back({"whole_vs_best", race_whole(peers)});
     const auto csr_bytes =
         static_cast<double>(a_.values.size() * (sizeof(T) + sizeof(int)) + a_.row_ptr.size() * sizeof(int));
     figures.insert(figures.end(), {{"vs_csr", csr_call / our_call},
@@ -85,6 +86,13 @@ class SpmvRace {
  private:
   [[nodiscard]] double job_seconds(double setup, double call) const {
     return setup + static_cast<double>(options_.expected_calls) * call;
+  }
+
+  double race_whole(const std::vector<SpmvPeer>& peers) {
+    std::vector<SetUp> contenders{
+        [this] { return [this, plan = std::make_shared<Spmv<T>>(a_.view(), options_)] { plan->apply(x_, y_); }; }};
+    for (const SpmvPeer& peer : peers) contenders.push_back(peer.set_up);
+    return race_whole_jobs(contenders, options_.expected_calls);
   }
 
   void check_answer(const std::function<void()>& product, const Case& raced) {

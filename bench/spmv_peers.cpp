@@ -89,15 +89,15 @@ template <Scalar T>
 std::vector<SpmvPeer> spmv_peers(const Csr<T>& a, bool symmetric, std::int64_t calls, const Array<T>& x, Array<T>& y) {
   const Job<T> job{&a, symmetric, x.data(), y.data()};
   std::vector<SpmvPeer> peers;
-  const auto add = [&](const char* name, const auto& set_up) {
+  const auto add = [&](const char* name, const SetUp& set_up) {
     const Stopwatch watch;
     std::function<void()> product = set_up();
-    peers.push_back({name, watch.seconds(), std::move(product)});
+    peers.push_back({name, watch.seconds(), std::move(product), set_up});
   };
-  add("mkl", [&] { return mkl_product(job, 0); });
-  add("mkl_opt", [&] { return mkl_product(job, calls); });
-  add("eigen", [&] { return eigen_product(job); });
-  if constexpr (RealScalar<T>) add("librsb", [&] { return rsb_product(job); });
+  add("mkl", [=] { return mkl_product(job, 0); });
+  add("mkl_opt", [=] { return mkl_product(job, calls); });
+  add("eigen", [=] { return eigen_product(job); });
+  if constexpr (RealScalar<T>) add("librsb", [=] { return rsb_product(job); });
   return peers;
 }
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "race.hpp"
+
 namespace sparsewise::bench {
 
 /// Another library's y = A x, ready to run.
@@ -13,6 +15,7 @@ struct SpmvPeer {
   std::string name;
   double setup_seconds = 0;
   std::function<void()> product;
+  SetUp set_up;  ///< Makes another like it.
 };
 
 /// MKL plain and optimized, Eigen, and for real values librsb after its autotuner. They refer to all three arguments.

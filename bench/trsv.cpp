@@ -71,10 +71,10 @@ Csr<T> system_for(const Csr<T>& matrix, const std::string& part) {
 }
 
 template <class T>
-void mkl_solve(const MklMatrix& a, matrix_descr kind, const Array<T>& b, Array<T>& x) {
+void mkl_solve(sparse_matrix_t a, matrix_descr kind, const Array<T>& b, Array<T>& x) {
   using Solve = sparse_status_t (*)(sparse_operation_t, T, sparse_matrix_t, matrix_descr, const T*, T*);
   const std::tuple solves{&mkl_sparse_s_trsv, &mkl_sparse_d_trsv, &mkl_sparse_c_trsv, &mkl_sparse_z_trsv};
-  check(std::get<Solve>(solves)(SPARSE_OPERATION_NON_TRANSPOSE, T{1}, a.get(), kind, b.data(), x.data()));
+  check(std::get<Solve>(solves)(SPARSE_OPERATION_NON_TRANSPOSE, T{1}, a, kind, b.data(), x.data()));
 }
 
 // Eigen solves in place, so the copy of b is part of its solve.
@@ -88,80 +88,117 @@ void eigen_solve(const Csr<T>& a, const Array<T>& b, Array<T>& x) {
 }
 
 template <class T>
-void race(const Case& raced, const Csr<T>& a, const Arguments& arguments, Results& results) {
-  const bool lower = arguments.text("part") != "u";
-  const bool unit = arguments.text("part") == "l";
-  const Triangle triangle = lower ? Triangle::lower : Triangle::upper;
-  const Diagonal diagonal = unit ? Diagonal::unit : Diagonal::stored;
-  const matrix_descr kind{SPARSE_MATRIX_TYPE_TRIANGULAR, lower ? SPARSE_FILL_MODE_LOWER : SPARSE_FILL_MODE_UPPER,
-                          unit ? SPARSE_DIAG_UNIT : SPARSE_DIAG_NON_UNIT};
-  const auto eigen =
-      unit ? eigen_solve<Eigen::UnitLower, T> : (lower ? eigen_solve<Eigen::Lower, T> : eigen_solve<Eigen::Upper, T>);
-  Array<T> b(a.rows);
-  Array<T> x(a.rows);
-  Random random(1);
-  for (T& value : b) {
-    value = static_cast<RealOf<T>>(random.uniform() - 0.5);
-    if constexpr (ComplexScalar<T>) value.imag(random.uniform() - 0.5);
-  }
-  const Options options{.expected_calls = arguments.number("calls"),
-                        .kernel = arguments.text("kernel"),
-                        .borrow = arguments.number("borrow") != 0};
-  const Trsv<T> plain(a.view(), triangle, diagonal, {.kernel = "plain", .borrow = true});
-  const MklMatrix mkl = mkl_matrix(a.view());
-  mkl_solve(mkl, kind, b, x);
-
-  let_threads_sleep();
-  const Stopwatch planning;
-  Trsv<T> ours(a.view(), triangle, diagonal, options);
-  const double our_setup = planning.seconds();
-  let_threads_sleep();
-  const Stopwatch optimizing;
-  const MklMatrix optimized = mkl_matrix(a.view());
-  check(mkl_sparse_set_sv_hint(optimized.get(), SPARSE_OPERATION_NON_TRANSPOSE, kind,
-                               static_cast<int>(options.expected_calls)));
-  check(mkl_sparse_optimize(optimized.get()));
-  const double mkl_setup = optimizing.seconds();
-
-  const std::vector<std::function<void()>> contenders{
-      [&] { ours.apply(b, x); }, [&] { plain.apply(b, x); }, [&] { mkl_solve(mkl, kind, b, x); },
-      [&] { mkl_solve(optimized, kind, b, x); }, [&] { eigen(a, b, x); }};
-  const TriangleIndex index = index_of(a, lower, unit);
-  for (const auto& contender : contenders) {
-    std::ranges::fill(x, T{12345});
-    contender();
-    if (!trsv::is_solution<T>({index.pattern(), a.values.data()}, b.data(), x.data())) {
-      throw std::runtime_error("a wrong answer for " + raced.entry.name);
+class TrsvRace {
+ public:
+  TrsvRace(const Csr<T>& a, const Arguments& arguments)
+      : a_(a),
+        lower_(arguments.text("part") != "u"),
+        unit_(arguments.text("part") == "l"),
+        options_{.expected_calls = arguments.number("calls"),
+                 .kernel = arguments.text("kernel"),
+                 .borrow = arguments.number("borrow") != 0},
+        b_(a.rows),
+        x_(a.rows) {
+    Random random(1);
+    for (T& value : b_) {
+      value = static_cast<RealOf<T>>(random.uniform() - 0.5);
+      if constexpr (ComplexScalar<T>) value.imag(random.uniform() - 0.5);
     }
   }
-  const std::vector<double> seconds = take_turns(contenders);
-  const auto [our_call, plain_call, mkl_call, optimized_call, eigen_call] =
-      std::tie(seconds[0], seconds[1], seconds[2], seconds[3], seconds[4]);
-  const std::vector<std::function<void()>> update{[&] { ours.update_values(a.values); }};
-  const double update_call = take_turns(update)[0];
 
-  const auto calls = static_cast<double>(options.expected_calls);
-  const double our_job = our_setup + calls * our_call;
-  const double peer_job = std::min({calls * mkl_call, mkl_setup + calls * optimized_call, calls * eigen_call});
-  results.add(raced, concat(ours.report().kernel, "@", ours.report().threads),
-              {{"vs_best", std::min({mkl_call, optimized_call, eigen_call}) / our_call},
-               {"vs_mkl", mkl_call / our_call},
-               {"vs_mkl_opt", optimized_call / our_call},
-               {"vs_eigen", eigen_call / our_call},
-               {"vs_plain", plain_call / our_call},
-               {"job_vs_best", peer_job / our_job},
-               {"job_vs_plain", calls * plain_call / our_job},
-               {"ns_per_nnz", 1e9 * our_call / static_cast<double>(a.values.size())},
-               {"plan_calls", our_setup / plain_call},
-               {"update_calls", update_call / plain_call}});
-}
+  void run(const Case& raced, Results& results) {
+    const std::shared_ptr<Trsv<T>> plain = plan({.kernel = "plain", .borrow = true});
+    const std::function<void()> mkl = mkl_call(false);
+    mkl();
+
+    let_threads_sleep();
+    const Stopwatch planning;
+    const std::shared_ptr<Trsv<T>> ours = plan(options_);
+    const double our_setup = planning.seconds();
+    let_threads_sleep();
+    const Stopwatch optimizing;
+    const std::function<void()> optimized = mkl_call(true);
+    const double mkl_setup = optimizing.seconds();
+
+    const std::vector<std::function<void()>> contenders{call_of(ours), call_of(plain), mkl, optimized, eigen_call()};
+    for (const auto& contender : contenders) check_answer(contender, raced);
+    const std::vector<double> seconds = take_turns(contenders);
+    const auto [by_ours, by_plain, by_mkl, by_optimized, by_eigen] =
+        std::tie(seconds[0], seconds[1], seconds[2], seconds[3], seconds[4]);
+    const std::vector<std::function<void()>> update{[&] { ours->update_values(a_.values); }};
+
+    const auto calls = static_cast<double>(options_.expected_calls);
+    const double our_job = our_setup + calls * by_ours;
+    const double peer_job = std::min({calls * by_mkl, mkl_setup + calls * by_optimized, calls * by_eigen});
+    std::vector<Results::Figure> figures{{"vs_best", std::min({by_mkl, by_optimized, by_eigen}) / by_ours},
+                                         {"vs_mkl", by_mkl / by_ours},
+                                         {"vs_mkl_opt", by_optimized / by_ours},
+                                         {"vs_eigen", by_eigen / by_ours},
+                                         {"vs_plain", by_plain / by_ours},
+                                         {"job_vs_best", peer_job / our_job},
+                                         {"job_vs_plain", calls * by_plain / our_job},
+                                         {"ns_per_nnz", 1e9 * by_ours / static_cast<double>(a_.values.size())},
+                                         {"plan_calls", our_setup / by_plain},
+                                         {"update_calls", take_turns(update)[0] / by_plain}};
+    if (options_.expected_calls <= most_whole_job_calls) figures.push_back({"whole_vs_best", race_whole()});
+    results.add(raced, concat(ours->report().kernel, "@", ours->report().threads), figures);
+  }
+
+ private:
+  [[nodiscard]] std::shared_ptr<Trsv<T>> plan(const Options& options) const {
+    return std::make_shared<Trsv<T>>(a_.view(), lower_ ? Triangle::lower : Triangle::upper,
+                                     unit_ ? Diagonal::unit : Diagonal::stored, options);
+  }
+
+  std::function<void()> call_of(const std::shared_ptr<Trsv<T>>& planned) {
+    return [this, planned] { planned->apply(b_, x_); };
+  }
+
+  std::function<void()> mkl_call(bool optimized) {
+    const matrix_descr kind{SPARSE_MATRIX_TYPE_TRIANGULAR, lower_ ? SPARSE_FILL_MODE_LOWER : SPARSE_FILL_MODE_UPPER,
+                            unit_ ? SPARSE_DIAG_UNIT : SPARSE_DIAG_NON_UNIT};
+    const std::shared_ptr<sparse_matrix> matrix = mkl_matrix(a_.view());
+    if (optimized) {
+      check(mkl_sparse_set_sv_hint(matrix.get(), SPARSE_OPERATION_NON_TRANSPOSE, kind,
+                                   static_cast<int>(options_.expected_calls)));
+      check(mkl_sparse_optimize(matrix.get()));
+    }
+    return [this, matrix, kind] { mkl_solve(matrix.get(), kind, b_, x_); };
+  }
+
+  std::function<void()> eigen_call() {
+    const auto solve = unit_ ? eigen_solve<Eigen::UnitLower, T>
+                             : (lower_ ? eigen_solve<Eigen::Lower, T> : eigen_solve<Eigen::Upper, T>);
+    return [this, solve] { solve(a_, b_, x_); };
+  }
+
+  double race_whole() {
+    const std::vector<SetUp> contenders{[this] { return call_of(plan(options_)); }, [this] { return mkl_call(false); },
+                                        [this] { return mkl_call(true); }, [this] { return eigen_call(); }};
+    return race_whole_jobs(contenders, options_.expected_calls);
+  }
+
+  void check_answer(const std::function<void()>& solve, const Case& raced) {
+    std::ranges::fill(x_, T{12345});
+    solve();
+    if (!trsv::is_solution<T>({index_of(a_, lower_, unit_).pattern(), a_.values.data()}, b_.data(), x_.data()))
+      throw std::runtime_error("a wrong answer for " + raced.entry.name);
+  }
+
+  const Csr<T>& a_;
+  bool lower_;
+  bool unit_;
+  Options options_;
+  Array<T> b_;
+  Array<T> x_;
+};
 
 void race_in_precision(const Case& raced, const Arguments& arguments, Results& results) {
   const auto race_system = [&]<class T>(const Csr<T>& matrix) {
     if (matrix.rows != matrix.cols) return;
     const Csr<T> a = system_for(matrix, arguments.text("part"));
-    if (arguments.text("precision") == "float") return race(raced, convert<SingleOf<T>, int>(a), arguments, results);
-    race(raced, a, arguments, results);
+    if (arguments.text("precision") != "float") return TrsvRace(a, arguments).run(raced, results);
+    TrsvRace(convert<SingleOf<T>, int>(a), arguments).run(raced, results);
   };
   raced.complex ? race_system(*raced.complex) : race_system(raced.matrix);
 }
