@@ -21,16 +21,10 @@ constexpr std::string_view in_short_rows = "% of them fall in short rows";
 
 constexpr auto spmv_traits = std::to_array<Trait>({
     {"csr", "takes them as they stand"},
-    {"mixed", "can share their indices", twin_rows, "twin_share", 0.3},
-    {"mixed", "can do without their indices", on_diagonals, "diagonal_share", 0.7},
-    {"mixed", "groups the rows of like length", uneven_rows, "row_variation", 0.5},
-    {"mixed", "multiplies several rows at a time"},
-    {"picks", "can share their indices", twin_rows, "twin_share", 0.3},
-    {"picks", "can do without their indices", on_diagonals, "diagonal_share", 0.7},
-    {"picks", "groups the rows of like length", uneven_rows, "row_variation", 0.5},
-    {"picks", "multiplies several rows at a time"},
-    {"sell", "groups the rows of like length", uneven_rows, "row_variation", 0.5},
-    {"sell", "multiplies several rows at a time"},
+    {"mixed picks", "can share their indices", twin_rows, "twin_share", 0.3},
+    {"mixed picks", "can do without their indices", on_diagonals, "diagonal_share", 0.7},
+    {"mixed picks sell", "groups the rows of like length", uneven_rows, "row_variation", 0.5},
+    {"mixed picks sell", "multiplies several rows at a time"},
     {"bsr", "keeps one index for each block", twin_rows, "twin_share", 0.3},
     {"ell", "pads them to one length", "they are alike", "row_variation", 0, 0.25},
     {"hyb", "keeps the ends of the long ones apart", "a few are far longer than the rest", "row_max_over_mean", 3},
@@ -68,8 +62,7 @@ constexpr std::string_view wide_levels = "many rows are independent";
 constexpr auto trsv_traits = std::to_array<Trait>({
     {"plain", "solves the rows as they stand, with no analysis"},
     {"blocks", "solves such rows as small dense blocks", twin_rows, "twin_share", 0.3},
-    {"blocks", "solves them side by side", wide_levels, "level_rows", 8},
-    {"slices", "solves them side by side", wide_levels, "level_rows", 8},
+    {"blocks slices", "solves them side by side", wide_levels, "level_rows", 8},
     {"panels", "hands each result on in a register", "% of the rows wait for the row before", "chained_share", 0.5},
     {"ordered", "stores the rows by level, where they can overlap"},
     {"level_sets", "splits each level among threads", wide_levels, "level_rows", 8},
@@ -102,7 +95,7 @@ std::string spmv(Size a, bool is_complex, const Outcome& outcome) {
   std::string text = rows_text("the matrix", a, outcome);
   if (a.entries == 0) return text;
   std::span<const Trait> traits = is_complex ? complex_mirror_traits : real_mirror_traits;
-  if (std::ranges::count(traits, outcome.kernel, &Trait::kernel) == 0) traits = spmv_traits;
+  if (std::ranges::count(traits, outcome.kernel, &Trait::kernels) == 0) traits = spmv_traits;
   add_trait(text, traits, outcome);
   if (std::ranges::count(self_contained, outcome.kernel) > 0) {
     const std::string bytes = amount_text(static_cast<double>(outcome.bytes) / static_cast<double>(a.entries));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/text.hpp"
 
@@ -15,6 +16,11 @@ constexpr std::size_t usual_reason_length = 320;
 std::string share_text(double share) {
   const auto tenths = std::lround(10 * share);
   return tenths >= 10 ? "nearly all" : concat("about ", 10 * tenths, "%");
+}
+
+bool is_for(const Trait& trait, std::string_view kernel) {
+  return std::ranges::any_of(std::views::split(trait.kernels, ' '),
+                             [&](const auto& name) { return std::ranges::equal(name, kernel); });
 }
 
 bool holds(const Trait& trait, const Outcome& outcome) {
@@ -40,11 +46,11 @@ double Outcome::feature(std::string_view name) const {
 void add_trait(std::string& text, std::span<const Trait> traits, const Outcome& outcome) {
   bool has_traits = false;
   for (const Trait& trait : traits) {
-    if (trait.kernel != outcome.kernel) continue;
+    if (!is_for(trait, outcome.kernel)) continue;
     has_traits = true;
     if (!holds(trait, outcome)) continue;
     if (!trait.evidence.empty()) add_evidence(text, trait, outcome);
-    text.append(trait.evidence.empty() ? "; " : ", so ").append(trait.kernel).append(" ").append(trait.use);
+    text.append(trait.evidence.empty() ? "; " : ", so ").append(outcome.kernel).append(" ").append(trait.use);
     return;
   }
   if (has_traits) return;

@@ -32,7 +32,7 @@ class Describable {
 
 /// A property of a matrix, and what a kernel makes of it.
 struct Trait {
-  std::string_view kernel;
+  std::string_view kernels;  ///< With spaces between them.
   std::string_view use;
   std::string_view evidence{};  ///< A leading % stands for the feature, as a share.
   /// The trait holds if this lies in the range. Without one, it holds of whatever the kernel accepts.
