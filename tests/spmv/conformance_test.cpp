@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <sparsewise/sparsewise.hpp>
 
 #include "spmv/promises.hpp"
@@ -74,6 +75,16 @@ TEST(SpmvConformance, ASingleEntryThatBreaksSymmetryIsNoticed) {
     plan.apply(x, y);
     expect_same(y, plain_product(changed, x), "one new value");
   }
+}
+
+TEST(SpmvConformance, SymmetricRowsMayHaveMoreBlocksThanSixteenBitsCount) {
+  constexpr std::int64_t size = 132'000;
+  Shape shape{size, {}};
+  for (std::int64_t row = 0; row < size - 2; ++row) shape.rows.push_back({row, size - 2, size - 1});
+  std::vector<std::int64_t> full(size);
+  std::iota(full.begin(), full.end(), 0);
+  shape.rows.insert(shape.rows.end(), 2, full);
+  EXPECT_TRUE((Promises<double, int>(shape, Values::symmetric).check({.kernel = "symmetric", .threads = 1})));
 }
 
 TEST(SpmvConformance, ValuesAreKeptToTheLastBit) {

@@ -37,6 +37,17 @@ Shape twins() {
   return shape;
 }
 
+// A symmetric pattern whose nodes have one to six unknowns, so that the runs of columns do not fit the groups of rows.
+Shape uneven_nodes() {
+  Random random(5);
+  std::vector<int> node_of;
+  for (int node = 0; node < 40; ++node) node_of.insert(node_of.end(), 1 + random.below(6), node);
+  const auto size = static_cast<int>(node_of.size());
+  return shape_where(size, size, [&](int row, int col) {
+    return node_of[row] == node_of[col] || (node_of[row] * node_of[col] + node_of[row] + node_of[col]) % 5 < 2;
+  });
+}
+
 void add_stretch(Shape& shape, Random& random) {
   const std::int64_t kind = random.below(5);
   const std::int64_t count = 1 + random.below(random.below(8) == 0 ? 600 : 30);
@@ -73,6 +84,7 @@ std::map<std::string, Shape> awkward_shapes() {
                               })},
       {"near and far", near_and_far()},
       {"twins", twins()},
+      {"uneven nodes", uneven_nodes()},
       {"tall", shape_where(34000, 3, [](int row, int col) { return (row + col) % 5 == 0; })},
       {"unsorted with duplicates", {9, {{8, 0, 8, 3, 0}, {}, {2, 2, 2}, {7, 6, 5, 4, 3, 2, 1, 0, 8}, {4}}}},
   };

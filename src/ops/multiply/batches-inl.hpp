@@ -16,7 +16,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/interrupt.hpp"
-#include "ops/multiply/fetch.hpp"
+#include "base/prefetch.hpp"
 #include "ops/multiply/loops.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,5 +1,8 @@
 #include "ops/spmv/triangle.hpp"
 
+#include <limits>
+#include <utility>
+
 #include "base/value_types.hpp"
 #include "ops/spmv/mirror.hpp"
 
@@ -43,6 +46,22 @@ inline Cuts recall_cuts(std::span<const Column> columns, Range part, const Group
   return {before, before + group.mirrored, group.mirrored + group.plain - after, length - after};
 }
 
+// Whether the first `rows` of some mirrored columns make a block, if a group has `blocks` before them.
+inline bool starts_block(std::span<const Column> columns, int rows, int blocks) {
+  return rows > 1 && rows <= std::ssize(columns) && columns[rows - 1] - columns[0] == rows - 1 &&
+         blocks < std::numeric_limits<decltype(Group::blocks)>::max();
+}
+
+std::uint16_t count_blocks(std::span<const Column> columns, int rows) {
+  std::uint16_t blocks = 0;
+  while (rows <= std::ssize(columns) && rows > 1) {
+    const bool is_block = starts_block(columns, rows, blocks);
+    blocks += is_block ? 1 : 0;
+    columns = columns.subspan(is_block ? rows : 1);
+  }
+  return blocks;
+}
+
 // Whether a row has these columns from `entry` on. Columns rise, so the two ends vouch for those between.
 inline bool holds_columns(const Pattern& a, std::int64_t row, std::int64_t entry, Range columns) {
   const std::int64_t last = entry + columns.size() - 1;
@@ -80,19 +99,32 @@ template <bool First, class T>
 void pack_entries(const Matrix<T> a, Part<T>& part) {
   part.col.resize(part.index_count);
   part.values.resize(part.value_count);
+  part.values.back() = 0;
   Column* col = part.col.data();
   T* values = part.values.data();
   const Range rows = part.rows;
   for_each_group(part.groups, rows.begin, [&](auto twins, Group group, std::int64_t row) {
     const Range entries = a.entries(row);
     const Cuts cuts = recall_cuts(a.columns(row), rows, group);
+    Column* block_col = std::exchange(col, col + group.blocks);
+    T* block_values = std::exchange(values, values + group.blocks * twins * twins);
     const auto keep = [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t entry = entries.begin + begin; entry < entries.begin + end; ++entry) {
-        if constexpr (First) *col++ = a.col_idx[entry];
+        if constexpr (First) *col = a.col_idx[entry];
+        ++col;
         for (int twin = 0; twin < twins; ++twin) *values++ = a.values[entry + twin * entries.size()];
       }
     };
-    keep(cuts.mirrored, cuts.implied);
+    std::int64_t at = cuts.mirrored;
+    for (int block = 0; block < group.blocks; ++block, at += twins) {
+      for (; !starts_block(a.columns(row).subspan(at, cuts.own - at), twins, block); ++at) keep(at, at + 1);
+      if constexpr (First) block_col[block] = a.col_idx[entries.begin + at];
+      for (int twin = 0; twin < twins; ++twin) {
+        const T* from = a.values + entries.begin + twin * entries.size() + at;
+        for (int k = 0; k < twins; ++k) *block_values++ = from[k];
+      }
+    }
+    keep(at, cuts.implied);
     keep(0, cuts.mirrored);
     keep(cuts.beyond, entries.size());
   });
@@ -107,9 +139,11 @@ void Part<T>::find_groups(const Pattern& a) {
     const Cuts cuts = find_cuts(a, rows, {row, row + twins});
     const std::int64_t mirrored = cuts.own - cuts.mirrored;
     const std::int64_t stored = a.length(row) - (cuts.beyond - cuts.implied);
-    groups.push_back({twins, static_cast<Column>(mirrored), static_cast<Column>(stored - mirrored)});
-    index_count += stored;
-    value_count += stored * twins;
+    groups.push_back({static_cast<std::uint16_t>(twins),
+                      count_blocks(a.columns(row).subspan(cuts.mirrored, mirrored), twins),
+                      static_cast<Column>(mirrored), static_cast<Column>(stored - mirrored)});
+    index_count += groups.back().indices();
+    value_count += groups.back().values();
     row += twins;
   }
   groups.shrink_to_fit();

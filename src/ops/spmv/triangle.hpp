@@ -1,6 +1,7 @@
 // The layout behind the kernel `symmetric`: one thread's rows, less the entries that its later rows hold the images of.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <sparsewise/array.hpp>
 #include <type_traits>
@@ -11,11 +12,17 @@
 
 namespace sparsewise::spmv::triangle {
 
-/// Consecutive rows with the same columns. For each column there is an index, and a value for each row.
+/// Consecutive rows with the same columns. Its square blocks come first, each with one index and its values by rows.
+/// For each further column there is an index, and a value for each row.
 struct Group {
-  int rows;
-  Column mirrored;  ///< Columns of the same thread's earlier groups. They come first.
-  Column plain;     ///< Columns of the group itself, and of other threads.
+  std::uint16_t rows;
+  std::uint16_t blocks;  ///< Of consecutive mirrored columns.
+  Column mirrored;       ///< Columns of the same thread's earlier groups. They come before the others.
+  Column plain;          ///< Columns of the group itself, and of other threads.
+
+  [[nodiscard]] Column mirrored_singly() const { return mirrored - blocks * rows; }
+  [[nodiscard]] std::int64_t indices() const { return std::int64_t{blocks} + mirrored_singly() + plain; }
+  [[nodiscard]] std::int64_t values() const { return (std::int64_t{mirrored} + plain) * rows; }
 };
 
 template <class T>
@@ -23,7 +30,7 @@ struct Part {
   Range rows;
   std::vector<Group> groups;
   std::int64_t index_count = 0;
-  std::int64_t value_count = 0;
+  std::int64_t value_count = 1;  ///< With one to spare, since a row of three is loaded as four.
   Array<Column> col;
   Array<T> values;
   bool conjugates = false;  ///< Whether a mirror image is the conjugate of its entry.

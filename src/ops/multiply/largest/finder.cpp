@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "base/interrupt.hpp"
+#include "base/prefetch.hpp"
 #include "base/value_types.hpp"
-#include "ops/multiply/fetch.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/multiply/largest/finder.cpp"

@@ -1,16 +1,17 @@
 // One triangle of a symmetric or Hermitian matrix, where each stored entry serves both its row and its column.
-// Consecutive rows with the same columns share their indices, so finite elements with three unknowns
-// a node move under 5 bytes a nonzero in double precision, and other matrices 6. It wins where the
-// matrix comes from memory. It declines unless the triangles agree to the last bit.
+// Consecutive rows with the same columns share their indices and are multiplied in square blocks, so finite
+// elements with three unknowns a node move 4.4 bytes a nonzero in double precision, and other matrices 6.
+// It wins where such blocks outgrow the nearest caches. It declines unless the triangles agree to the last bit.
 //
 // Entries that join two threads' rows are stored on both sides, so no thread writes to another's y.
 #include <array>
+#include <bit>
 #include <vector>
 
 #include "base/memory.hpp"
+#include "base/prefetch.hpp"
 #include "base/slab.hpp"
 #include "features/value_structure.hpp"
-#include "ops/multiply/fetch.hpp"
 #include "ops/spmv/kernel.hpp"
 #include "ops/spmv/mirror.hpp"
 #include "ops/spmv/triangle.hpp"
@@ -78,9 +79,50 @@ class Symmetric final : public PlanOf<T, Symmetric<T>> {
       } else {
         apply_group<twins>(group, row, col, values, operands);
       }
-      col += group.mirrored + group.plain;
-      values += std::int64_t{group.mirrored + group.plain} * twins;
+      col += group.indices();
+      values += group.values();
     });
+  }
+
+  /// A lane for each of a group's rows, or for each of a block's columns. With three, the fourth is ignored.
+  template <int Rows>
+  using Lanes = Pack<T, std::bit_ceil(unsigned{Rows})>;
+
+  // In the block's own width, since a wider store would overlap the next block's load, and stall it.
+  template <int Rows>
+  static HWY_INLINE void add_images(const Lanes<Rows>& images, Column first, const Operands<T>& operands) {
+    using Whole = Pack<T, std::bit_floor(unsigned{Rows})>;
+    T lanes[most_twins];
+    images.store(lanes);
+    Whole y = Whole::load(operands.y + first);
+    y.add_product(Whole::all(operands.alpha), Whole::load(lanes));
+    y.store(operands.y + first);
+    if constexpr (Rows == 3) operands.add(first + std::int64_t{2}, lanes[2]);
+  }
+
+  // Blocks lie left of the diagonal, so x has an element after each.
+  template <int Rows>
+  static HWY_INLINE void apply_blocks(std::span<const Column> firsts, const T* values, const T (&own_x)[Rows],
+                                      const Operands<T>& operands, T (&sums)[Rows]) {
+    Lanes<Rows> by_column[Rows];
+    for (Lanes<Rows>& each : by_column) each = Lanes<Rows>::zero();
+    for (const Column first : firsts) {
+      for (int k = 0; k < Rows * Rows; k += 64 / sizeof(T)) prefetch_at(values, fetch_distance + k);
+      const auto x = Lanes<Rows>::load(operands.x + first);
+      auto images = Lanes<Rows>::zero();
+      Lanes<Rows> block[Rows];
+      for (int i = 0; i < Rows; ++i, values += Rows) {
+        block[i] = Lanes<Rows>::load(values);
+        images.add_product(block[i], Lanes<Rows>::all(own_x[i]));
+      }
+      add_images<Rows>(images, first, operands);
+      for (int i = 0; i < Rows; ++i) by_column[i].add_product(block[i], x);
+    }
+    for (int i = 0; i < Rows; ++i) {
+      T lanes[most_twins];
+      by_column[i].store(lanes);
+      for (int k = 0; k < Rows; ++k) sums[i] += lanes[k];
+    }
   }
 
   template <int Rows>
@@ -91,7 +133,12 @@ class Symmetric final : public PlanOf<T, Symmetric<T>> {
     T own_x[Rows];
     T sums[Rows] = {};
     for (int i = 0; i < Rows; ++i) own_x[i] = operands.x[row + i];
-    for (const Column* end = col + group.mirrored; col != end; ++col, values += Rows) {
+    if constexpr (Rows > 1) {
+      apply_blocks({col, group.blocks}, values, own_x, operands, sums);
+      col += group.blocks;
+      values += group.blocks * Rows * Rows;
+    }
+    for (const Column* end = col + group.mirrored_singly(); col != end; ++col, values += Rows) {
       if constexpr (Rows > 1) prefetch_at(values, fetch_distance);
       const T x = operands.x[*col];
       T mirror_sum = values[0] * own_x[0];
@@ -99,10 +146,14 @@ class Symmetric final : public PlanOf<T, Symmetric<T>> {
       for (int i = 0; i < Rows; ++i) sums[i] += values[i] * x;
       operands.add(*col, mirror_sum);
     }
+    auto plain = Lanes<Rows>::zero();
     for (const Column* end = col + group.plain; col != end; ++col, values += Rows) {
-      for (int i = 0; i < Rows; ++i) sums[i] += values[i] * operands.x[*col];
+      if constexpr (Rows > 1) prefetch_at(values, fetch_distance);
+      plain.add_product(Lanes<Rows>::load(values), Lanes<Rows>::all(operands.x[*col]));
     }
-    for (int i = 0; i < Rows; ++i) operands.write(row + i, sums[i]);
+    T lanes[most_twins];
+    plain.store(lanes);
+    for (int i = 0; i < Rows; ++i) operands.write(row + i, sums[i] + lanes[i]);
   }
 
   // The image of a + ib times z is a z + b (iz), or a z + b (-iz) if it is the conjugate: two multiply-adds.
@@ -117,17 +168,22 @@ class Symmetric final : public PlanOf<T, Symmetric<T>> {
       own_x[i] = pair_of(z);
       own_ix[i] = pair_of(conjugates ? X(z.imag(), -z.real()) : X(-z.imag(), z.real()));
     }
-    for (const Column* end = col + group.mirrored; col != end; ++col, values += Rows) {
-      const Pair<X> x = load_pair(operands.x[*col]);
-      X& target = operands.y[*col];
+    const auto add_mirrored = [&](Column column, const T* value, int stride) HWY_ATTR {
+      const Pair<X> x = load_pair(operands.x[column]);
+      X& target = operands.y[column];
       Pair<X> y = load_pair(target);
-      for (int i = 0; i < Rows; ++i) {
-        sums[i].add_product(values[i], x);
-        y.add_product(Pair<X>::all(std::real(values[i])), own_x[i]);
-        if constexpr (ComplexScalar<T>) y.add_product(Pair<X>::all(values[i].imag()), own_ix[i]);
+      for (int i = 0; i < Rows; ++i, value += stride) {
+        sums[i].add_product(*value, x);
+        y.add_product(Pair<X>::all(std::real(*value)), own_x[i]);
+        if constexpr (ComplexScalar<T>) y.add_product(Pair<X>::all(value->imag()), own_ix[i]);
       }
       y.store(reinterpret_cast<RealOf<X>*>(&target));
+    };
+    for (const Column* end = col + group.blocks; Rows > 1 && col != end; ++col, values += Rows * Rows) {
+      for (int k = 0; k < Rows; ++k) add_mirrored(*col + k, values + k, Rows);
     }
+    for (const Column* end = col + group.mirrored_singly(); col != end; ++col, values += Rows)
+      add_mirrored(*col, values, 1);
     for (const Column* end = col + group.plain; col != end; ++col, values += Rows) {
       for (int i = 0; i < Rows; ++i) sums[i].add_product(values[i], load_pair(operands.x[*col]));
     }

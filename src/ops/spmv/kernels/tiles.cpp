@@ -12,7 +12,7 @@
 #include "base/cache.hpp"
 #include "base/memory.hpp"
 #include "base/padding.hpp"
-#include "ops/multiply/fetch.hpp"
+#include "base/prefetch.hpp"
 #include "ops/spmv/kernel.hpp"
 #include "ops/spmv/sweeps.hpp"
 

@@ -7,7 +7,7 @@
 #endif
 
 #include "base/complex_pack-inl.hpp"
-#include "ops/multiply/fetch.hpp"
+#include "base/prefetch.hpp"
 #include "ops/spmv/slices/layout.hpp"
 
 HWY_BEFORE_NAMESPACE();
