@@ -142,9 +142,26 @@ class Pack {
     const T values[] = {base[index[first + Lane]]...};
     return hn::LoadU(Tag(), values);
 #else
+    if constexpr (sizeof(Vector) == 64 && lanes == 8) return gather_by_broadcasts(base, index, first);
     // Built as the compiler's own vector type, the lanes are loaded straight into a register.
     return Vector{decltype(Vector::raw){base[index[first + Lane]]...}};
 #endif
+  }
+
+  // With AVX-512 a masked broadcast takes one instruction and no shuffle, so more loads fit in flight when they miss
+  // the first cache. The halves share their masks, and do not wait for each other.
+  template <class Indices>
+  static HWY_INLINE Vector gather_by_broadcasts(const T* base, const Indices& index, int first) {
+    constexpr int half = lanes / 2;
+    Vector lower = hn::Set(Tag(), base[index[first]]);
+    Vector upper = hn::Set(Tag(), base[index[first + half]]);
+    for (int lane = 1; lane < half; ++lane) {
+      const std::uint8_t bits[8] = {static_cast<std::uint8_t>((1 | 1 << half) << lane)};
+      const auto mask = hn::LoadMaskBits(Tag(), bits);
+      lower = hn::IfThenElse(mask, hn::Set(Tag(), base[index[first + lane]]), lower);
+      upper = hn::IfThenElse(mask, hn::Set(Tag(), base[index[first + half + lane]]), upper);
+    }
+    return hn::IfThenElse(hn::FirstN(Tag(), half), lower, upper);
   }
 
   Vector vectors_[count];
