@@ -8,6 +8,8 @@ from tools import sparsewise
 STRETCH = 12
 # One product of a matrix with a dense row would take as long as all the others.
 TIME_LIMITS = {"spmv": 60, "trsv": 60, "spgemm": 0.1}
+# With the usual three, the noise of a shared machine is larger than the models' errors.
+TURNS = 20
 MOST_PERTURBED_NONZEROS = 200_000
 
 
@@ -19,7 +21,8 @@ def held_out_matrices(matrices: Path) -> list[dict[str, str]]:
 def measure_twice(operation: str, files: list[str]) -> None:
     # A shared machine's speed drifts over minutes, so the two take turns, as a trial comes just before its calls.
     for start in range(0, len(files), STRETCH):
-        options = "--op", operation, "--time-limit", TIME_LIMITS[operation], *(["--restart"] if start == 0 else [])
+        options = ["--op", operation, "--turns", TURNS, "--time-limit", TIME_LIMITS[operation]]
+        options += ["--restart"] if start == 0 else []
         for run in 1, 2:
             sparsewise("measure", *files[start : start + STRETCH], *options, "-o", TIMINGS / f"{operation}-{run}.csv")
 

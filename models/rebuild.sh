@@ -29,6 +29,7 @@ measure() {
   table=$(own_folder)/$operation.csv
   [[ ! -f $models/$operation.txt ]] || generated=$models/$operation.txt # An operation may need its own.
   local measuring=("$generated" --precision both)
+  [[ $operation != spmv ]] || measuring+=(--turns 6) # Its best kernels are close together.
   # A solve takes the folder that bench/training_systems.py wrote among the matrices.
   [[ $operation != solve ]] || measuring=(--turns 1 --time-limit 15)
   [[ $operation != complex_* ]] || measuring+=(--values phases)
@@ -45,7 +46,7 @@ measure() {
 (($# == 0)) || measure "$@"
 learning=()
 case $operation in
-  spmv | trsv | spgemm | complex_spmv) learning=(--leave-out "$models/held_out.txt") ;;
+  spmv | trsv | spgemm | complex_spmv | complex_spgemm) learning=(--leave-out "$models/held_out.txt") ;;
   solve) learning=(--min-leaf 2) ;;
 esac
 [[ $operation != spmv ]] || learning+=(--min-leaf 4) # Its many rows and kernels would take over a megabyte.
