@@ -23,22 +23,28 @@ namespace sparsewise::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// A step's indices, read two at a time. More loads would limit a gather, and so would the shifts of longer words.
+/// A step's indices, read several at a time, since more loads would limit a gather. With AVX-512, or few lanes, the
+/// shifts of words that hold four cost what their fewer loads gain.
 template <class Index, int Width = pack_width>
 class StepIndices {
  public:
-  // Copied all at once, the pairs would pass through a vector and the stack.
+  // Copied all at once, the words would pass through a vector and the stack.
   explicit HWY_INLINE StepIndices(const Index* from) {
-    for (int pair = 0; pair < Width / 2; ++pair, from += 2) std::memcpy(&pairs_[pair], from, sizeof(Pair));
+    for (int word = 0; word < Width / per_word; ++word, from += per_word)
+      std::memcpy(&words_[word], from, sizeof(Word));
   }
 
   HWY_INLINE std::size_t operator[](int lane) const {
-    return static_cast<std::make_unsigned_t<Index>>(pairs_[lane / 2] >> (lane % 2 * 8 * sizeof(Index)));
+    const Word word = words_[lane / per_word];
+    // One instruction, where the general form takes two.
+    if (per_word == 4 && lane % 4 == 1) return static_cast<std::uint32_t>(word) >> 16;
+    return static_cast<std::make_unsigned_t<Index>>(word >> (lane % per_word * 8 * sizeof(Index)));
   }
 
  private:
-  using Pair = hwy::UnsignedFromSize<2 * sizeof(Index)>;
-  Pair pairs_[Width / 2];
+  static constexpr int per_word = HWY_MAX_BYTES < 64 && sizeof(Index) == 2 && Width == 8 ? 4 : 2;
+  using Word = hwy::UnsignedFromSize<per_word * sizeof(Index)>;
+  Word words_[Width / per_word];
 };
 
 template <class T, int Width = pack_width>

@@ -106,7 +106,7 @@ std::vector<Candidate> list_candidates(const Outline& outline, const Options& op
   candidates.reserve(2 * outline.kernels.size());
   for (std::size_t index = 0; index < outline.kernels.size(); ++index) {
     const KernelInfo& kernel = outline.kernels[index];
-    if (forced && kernel.name != options.kernel) continue;
+    if (forced ? kernel.name != options.kernel : kernel.needs_avx512 && instruction_set() != "avx512") continue;
     const auto add = [&](int threads, std::string_view suffix) {
       candidates.push_back({{.kernel = std::string(kernel.name), .threads = threads},
                             index,

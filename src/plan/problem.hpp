@@ -28,6 +28,7 @@ struct KernelInfo {
   std::string_view name;
   Threading threading = Threading::either;
   bool has_own_calls = true;  ///< If not, only its set-up is its own, so the planner never builds it just to time it.
+  bool needs_avx512 = false;  ///< Without it the kernel is the same as another, and runs only if forced.
 };
 
 /// The `info` of each kernel in an operation's registry.

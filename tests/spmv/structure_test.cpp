@@ -119,18 +119,29 @@ TEST(SpmvStructure, TilesKeepOneValueOnce) {
   }
 }
 
-TEST(SpmvStructure, BothDirectionsOfASweepGiveTheSameBits) {
-  Csr<double> a = matrix_of<double, int>(graph(140003, 140003));
+template <class X>
+void expect_the_same_bits_on_every_call(const Spmv<double>& plan) {
+  constexpr int calls_of_a_trial = 12;
+  std::vector<X> x(plan.cols());
+  Random random(5);
+  for (X& element : x) element = number<X>(random.uniform(), random.uniform());
+  std::vector<X> first(plan.rows());
+  plan.apply(x, first);
+  for (int call = 1; call <= calls_of_a_trial; ++call) {
+    std::vector<X> again(plan.rows());
+    plan.apply(x, again);
+    EXPECT_TRUE(first == again) << plan.report().kernel << ", call " << call;
+  }
+}
+
+TEST(SpmvStructure, NeitherTheDirectionOfASweepNorPrefetchingChangesABit) {
+  Csr<double> a = matrix_of<double, int>(graph(140003, 420000));
   Random random(4);
   for (double& value : a.values) value = random.uniform();
-  const std::vector<double> x(a.cols, 0.1);
   for (const char* kernel : {"mixed", "tiles"}) {
     const Spmv<double> plan(a.view(), {.kernel = kernel, .threads = 1});
-    std::vector<double> first(a.rows);
-    std::vector<double> second(a.rows);
-    plan.apply(x, first);
-    plan.apply(x, second);
-    EXPECT_TRUE(first == second) << kernel;
+    expect_the_same_bits_on_every_call<double>(plan);
+    expect_the_same_bits_on_every_call<std::complex<double>>(plan);
   }
 }
 

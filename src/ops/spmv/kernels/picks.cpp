@@ -14,6 +14,6 @@ struct Picks final : slices::SlicedPlan<T> {
 
 }  // namespace
 
-Kernel picks_kernel() { return {{"picks"}, Kernel::of<RealTypes, Picks>}; }
+Kernel picks_kernel() { return {{.name = "picks", .needs_avx512 = true}, Kernel::of<RealTypes, Picks>}; }
 
 }  // namespace sparsewise::spmv

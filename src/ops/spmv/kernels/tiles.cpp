@@ -13,6 +13,7 @@
 #include "base/memory.hpp"
 #include "base/padding.hpp"
 #include "base/prefetch.hpp"
+#include "ops/spmv/fetch_trials.hpp"
 #include "ops/spmv/kernel.hpp"
 #include "ops/spmv/sweeps.hpp"
 
@@ -31,8 +32,9 @@ constexpr std::int64_t row_cost = 1;
 constexpr std::int64_t x_distance = 256;
 constexpr std::int64_t stream_distance = 768;
 
-// Each band reads most of x again, so it is as tall as the cache allows.
-std::int64_t tallest_band(std::size_t element_bytes) {
+// Each band reads most of x again, so it is as tall as the cache allows, and taller if x then comes from memory.
+std::int64_t tallest_band(std::size_t element_bytes, std::int64_t cols, int threads) {
+  if (cols * element_bytes > cached_bytes(threads)) return most_band_rows;
   return std::clamp<std::int64_t>(static_cast<std::int64_t>(second_level_bytes() / element_bytes), most_band_rows / 8,
                                   most_band_rows);
 }
@@ -48,7 +50,7 @@ class Tiles final : public PlanOf<T, Tiles<T>> {
  public:
   Tiles(const Matrix<T>& a, const Resources& resources)
       : tiles_per_band_(ceil_div(a.cols, tile_cols)), parts_(resources.threads) {
-    const std::int64_t tallest = tallest_band(sizeof(T));
+    const std::int64_t tallest = tallest_band(sizeof(T), a.cols, resources.threads);
     const std::int64_t bands = a.rows / tallest + resources.threads;
     if (bands * tiles_per_band_ > a.nnz() + 65536) throw NotApplicable("its tiles would be nearly empty");
     resources.require(a.nnz() * sizeof(T) + (a.nnz() + x_distance) * sizeof(std::uint32_t) + bytes_of(parts_) +
@@ -62,6 +64,7 @@ class Tiles final : public PlanOf<T, Tiles<T>> {
       part.tile_starts.resize(part.bands * tiles_per_band_ + 1, a.row_ptr[part.rows.end]);
     }
     update_values(a);
+    trials_.allow(Fetch::streams, Fetch::streams_and_x);
   }
 
   void update_values(const Matrix<T>& a) override {
@@ -82,8 +85,11 @@ class Tiles final : public PlanOf<T, Tiles<T>> {
 
   template <class X>
   void multiply(const Operands<X>& operands) const {
-    parallel_for(parts_, [&, backward = sweeps_.next_is_backward()](const Part& part) {
-      for (int turn = 0; turn < part.bands; ++turn) apply_band(part, in_turn(turn, part.bands, backward), operands);
+    trials_.run([&](Fetch fetch) {
+      parallel_for(parts_, [&, backward = sweeps_.next_is_backward()](const Part& part) {
+        for (int turn = 0; turn < part.bands; ++turn)
+          apply_band(part, in_turn(turn, part.bands, backward), operands, fetch);
+      });
     });
   }
 
@@ -128,26 +134,30 @@ class Tiles final : public PlanOf<T, Tiles<T>> {
   }
 
   template <class X>
-  void apply_band(const Part& part, int band, const Operands<X>& operands) const {
+  void apply_band(const Part& part, int band, const Operands<X>& operands, Fetch fetch) const {
     const Range rows = part.rows_of(band);
     operands.start(rows);
     const std::int64_t* starts = part.tile_starts.data() + band * tiles_per_band_;
     for (std::int64_t tile = 0; tile < tiles_per_band_; ++tile) {
       const Operands<X> own{operands.x + tile * tile_cols, operands.y + rows.begin, operands.alpha, operands.beta};
+      if (fetch != Fetch::streams_and_x) {
+        apply_entries<false>({starts[tile], starts[tile + 1]}, own, 0);
+        continue;
+      }
       // The last entries of a tile fetch for the first of the next.
       const std::int64_t turn = std::max(starts[tile], starts[tile + 1] - x_distance);
-      apply_entries({starts[tile], turn}, own, 0);
-      apply_entries({turn, starts[tile + 1]}, own, tile_cols);
+      apply_entries<true>({starts[tile], turn}, own, 0);
+      apply_entries<true>({turn, starts[tile + 1]}, own, tile_cols);
     }
   }
 
-  template <class X>
+  template <bool FetchesX, class X>
   [[gnu::noinline]] void apply_entries(Range entries, const Operands<X> tile, std::int64_t first_fetched) const {
     const std::int64_t value_step = value_step_;
     const std::uint32_t* places = places_.data() + entries.begin;
     const T* values = values_.data() + entries.begin * value_step;
     const auto add = [&](std::int64_t k) {
-      prefetch_at(tile.x, first_fetched + (places[k + x_distance] >> row_bits));
+      if constexpr (FetchesX) prefetch_at(tile.x, first_fetched + (places[k + x_distance] >> row_bits));
       tile.add(places[k] % most_band_rows, values[k] * tile.x[places[k] >> row_bits]);
     };
     std::int64_t left = entries.size();
@@ -166,6 +176,7 @@ class Tiles final : public PlanOf<T, Tiles<T>> {
   Array<T> values_;
   std::int64_t value_step_ = 1;  // Or 0, if `values_` is one pack of the only value.
   Sweeps sweeps_;
+  FetchTrials trials_;
 };
 
 }  // namespace

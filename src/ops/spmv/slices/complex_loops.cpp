@@ -13,13 +13,13 @@ namespace {
 
 // In a cache, prefetching costs these loops only about 2%, so there are none without it.
 template <class Real, class X = std::complex<Real>>
-void loop(const Layout& layout, const Values<Real>& values, const Operands<X>& operands, bool backward) {
+void loop(const Layout& layout, const Values<Real>& values, const Operands<X>& operands, Pass pass) {
   if (values.is_coded()) {
     (values.complex ? Runner<Coded<X>, X, true>::run : Runner<Coded<Real>, X, true>::run)(layout, values, operands,
-                                                                                          backward);
+                                                                                          pass);
   } else {
     (values.complex ? Runner<InTurn<X>, X, true>::run : Runner<InTurn<Real>, X, true>::run)(layout, values, operands,
-                                                                                            backward);
+                                                                                            pass);
   }
 }
 

@@ -20,6 +20,7 @@ namespace sparsewise::spmv::HWY_NAMESPACE {
 
 using slices::Batch;
 using slices::Layout;
+using slices::Pass;
 using slices::Pick;
 using slices::Reach;
 using slices::Section;
@@ -84,12 +85,12 @@ class Runner {
  public:
   using Real = RealOf<X>;
 
-  static void run(const Layout& layout, const Values<Real>& values, const Operands<X>& operands, bool backward) {
+  static void run(const Layout& layout, const Values<Real>& values, const Operands<X>& operands, Pass pass) {
     // An array of complex numbers would be zeroed.
     alignas(64) Real buffer[slices::buffer_slots * sizeof(X) / sizeof(Real)];
     for (std::size_t turn = 0; turn < layout.sections.size(); ++turn) {
-      const Section& section = layout.sections[in_turn(turn, layout.sections.size(), backward)];
-      Runner runner(layout, section, values, operands, reinterpret_cast<X*>(buffer));
+      const Section& section = layout.sections[in_turn(turn, layout.sections.size(), pass.backward)];
+      Runner runner(layout, section, values, operands, pass.fetch, reinterpret_cast<X*>(buffer));
       for (const Batch& batch : std::span(layout.batches).subspan(section.batches.begin, section.batches.size())) {
         runner.run_batch(batch);
       }
@@ -104,10 +105,10 @@ class Runner {
   static constexpr bool has_own_loops = RealScalar<X> || HWY_TARGET != HWY_SCALAR;
 
   HWY_INLINE Runner(const Layout& layout, const Section& section, const Values<Real>& values,
-                    const Operands<X>& operands, X* buffer)
+                    const Operands<X>& operands, Fetch fetch, X* buffer)
       : out_{operands, values.main_diagonal.data(), {layout.rows.begin, layout.rows.begin + values.rows_apart}},
         end_row_(layout.rows.end),
-        has_far_x_(layout.has_far_x),
+        may_fetch_x_(fetch == Fetch::streams_and_x),
         values_(values, section.before),
         diagonal_slices_(values.diagonal_slices.data() + (Place::is_coded ? 0 : section.before.diagonal_slices)),
         narrow_(layout.narrow.data() + section.before.narrow),
@@ -336,7 +337,7 @@ class Runner {
     Place values = values_;
     const Index* indices = stream;
     // Near columns repay the further loads only while the values keep the loop waiting anyway.
-    const bool fetches_x = Far && has_far_x_ && (sizeof(Index) == sizeof(Column) || !Place::is_coded);
+    const bool fetches_x = Far && may_fetch_x_ && (sizeof(Index) == sizeof(Column) || !Place::is_coded);
     for (int left = batch.slices; left > 0; --left) {
       Pack<X> sums[Twins];
       for (Pack<X>& sum : sums) sum = Pack<X>::zero();
@@ -364,7 +365,7 @@ class Runner {
 
   const Out out_;
   const std::int64_t end_row_;
-  const bool has_far_x_;
+  const bool may_fetch_x_;
   Place values_;
   const Real* const* diagonal_slices_;
   const std::uint16_t* narrow_;

@@ -64,7 +64,7 @@ SlicedPlan<T>::SlicedPlan(const Matrix<T>& a, const Resources& resources, Shapes
   require_fill(a.nnz(), slots);
   resources.require(most_bytes);
   pack(a, is_full);
-  choose_loops();
+  allow_fetching();
 }
 
 template <class T>
@@ -96,26 +96,29 @@ void SlicedPlan<T>::pack(const Matrix<T>& a, bool in_slab) {
 
 template <class T>
 template <class X>
-void SlicedPlan<T>::run(Loop<X> loop, const Operands<X>& operands) const {
-  const bool backward = sweeps_.next_is_backward();
-  for_each_piece(threads_, pieces_,
-                 [loop, operands, parts = parts_.data(), pieces = pieces_, backward](int thread, int piece) {
-                   const Part& part = parts[thread * pieces + in_turn(piece, pieces, backward)];
-                   loop(part.layout, part.values, operands, backward);
-                 });
+void SlicedPlan<T>::run(Loop<X> loop, const FetchTrials& trials, const Operands<X>& operands) const {
+  trials.run([&](Fetch fetch) {
+    const Pass pass{sweeps_.next_is_backward(), fetch};
+    for_each_piece(threads_, pieces_,
+                   [loop, operands, parts = parts_.data(), pieces = pieces_, pass](int thread, int piece) {
+                     const Part& part = parts[thread * pieces + in_turn(piece, pieces, pass.backward)];
+                     loop(part.layout, part.values, operands, pass);
+                   });
+  });
 }
 
 template <class T>
-void SlicedPlan<T>::choose_loops() {
-  // In a cache, prefetching costs about 7%.
+void SlicedPlan<T>::allow_fetching() {
   std::size_t streamed = bytes_of_parts(parts_);
   bool has_far_gathers = false;
   for (const Part& part : parts_) {
     streamed -= part.values.repeated_bytes;
     has_far_gathers |= part.layout.has_far_x && part.layout.counts.gathered > part.layout.counts.diagonal;
   }
-  real_loop_ = std::get<Loop<Real>>(real_loops(streamed > cached_bytes(threads_) || has_far_gathers));
-  complex_loop_ = std::get<Loop<std::complex<Real>>>(complex_loops());
+  const Fetch most = has_far_gathers ? Fetch::streams_and_x : Fetch::streams;
+  // In a cache, prefetching costs a tenth.
+  real_trials_.allow(Fetch::nothing, has_far_gathers || streamed > cached_bytes(threads_) ? most : Fetch::nothing);
+  complex_trials_.allow(Fetch::streams, most);
 }
 
 template <class T>
@@ -123,13 +126,13 @@ void SlicedPlan<T>::apply(const Operands<T>& operands) const {
   if constexpr (ComplexScalar<T>) {
     apply_complex(operands);
   } else {
-    run(real_loop_, operands);
+    run(real_loop_, real_trials_, operands);
   }
 }
 
 template <class T>
 void SlicedPlan<T>::apply_complex(const ComplexOperands<T>& operands) const {
-  run(complex_loop_, operands);
+  run(complex_loop_, complex_trials_, operands);
 }
 
 template <class T>
@@ -138,7 +141,7 @@ void SlicedPlan<T>::update_values(const Matrix<T>& a) {
     Part& part = parts_[thread * pieces_ + piece];
     pack_values(a, part.layout, part.values);
   });
-  choose_loops();
+  allow_fetching();
 }
 
 template <class T>

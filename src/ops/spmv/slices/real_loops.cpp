@@ -11,16 +11,14 @@ HWY_BEFORE_NAMESPACE();
 namespace sparsewise::spmv::HWY_NAMESPACE {
 namespace {
 
-template <class T, bool Far>
-void loop(const Layout& layout, const Values<T>& values, const Operands<T>& operands, bool backward) {
-  (values.is_coded() ? Runner<Coded<T>, T, true>::run : Runner<InTurn<T>, T, Far>::run)(layout, values, operands,
-                                                                                        backward);
+template <class T>
+void loop(const Layout& layout, const Values<T>& values, const Operands<T>& operands, Pass pass) {
+  if (values.is_coded()) return Runner<Coded<T>, T, true>::run(layout, values, operands, pass);
+  if (pass.fetch == Fetch::nothing) return Runner<InTurn<T>, T, false>::run(layout, values, operands, pass);
+  Runner<InTurn<T>, T, true>::run(layout, values, operands, pass);
 }
 
-slices::RealLoops target_loops(bool far) {
-  if (far) return {loop<float, true>, loop<double, true>};
-  return {loop<float, false>, loop<double, false>};
-}
+slices::RealLoops target_loops() { return {loop<float>, loop<double>}; }
 
 }  // namespace
 }  // namespace sparsewise::spmv::HWY_NAMESPACE
@@ -30,7 +28,7 @@ HWY_AFTER_NAMESPACE();
 namespace sparsewise::spmv {
 
 HWY_EXPORT(target_loops);
-slices::RealLoops slices::real_loops(bool far) { return HWY_DYNAMIC_DISPATCH(target_loops)(far); }
+slices::RealLoops slices::real_loops() { return HWY_DYNAMIC_DISPATCH(target_loops)(); }
 
 }  // namespace sparsewise::spmv
 #endif
