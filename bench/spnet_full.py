@@ -12,7 +12,7 @@ from typing import Any
 from spnet_study import CALLS, FORMATS, WEIGHTS, Study, Timings, argument_parser, best_fixed, both
 from tools import ROOT
 
-STORED = ROOT / "models" / "zen3" / "spmv.csv"
+STORED = ROOT / "bench" / "timings" / "formats.csv"
 COLOURS = "binary", "R1G3B4", "R0G1B4", "density", "R0G1Bd"
 LOSSES = "label", "cost"
 FACTORS = {"csr": 2, "ell": 4, "hyb": 10}
