@@ -37,41 +37,36 @@ void find_origins(Table<T> x, ColumnSums* columns) {
   columns[col].origin = row < x.rows ? cells[row * x.row_stride] : 0;
 }
 
-constexpr int cell_batch = 8;
+// The memory is busy only with some tens of kilobytes in flight on each multiprocessor.
+template <class T>
+constexpr int cell_batch = 64 / sizeof(T);
 
 SW_DEVICE learn::ShiftedSums with_pair(const learn::ShiftedSums& sums, double u, double v) {
   return {sums.count + 1, sums.x + u, sums.y + v, sums.xx + u * u, sums.yy + v * v, sums.xy + u * v};
 }
 
-// Adds `Count` cells, of every `shares`-th row. They are loaded together, and looked at singly only if one is missing.
+// Adds `Count` cells, of every `shares`-th row, unless one of them or of their targets is missing.
 template <int Count, class T>
-SW_DEVICE void add_cells(const T* cells, std::int64_t cell_stride, double origin, const double* target,
-                         std::int64_t shares, learn::ShiftedSums& sums) {
+SW_DEVICE bool add_whole_batch(const T* cells, std::int64_t cell_stride, double origin, const double* target,
+                               std::int64_t shares, learn::ShiftedSums& sums) {
   T loaded[Count];
-  double v[Count];
+  T total = 0;
   SW_UNROLL
-  for (int k = 0; k < Count; ++k) {
-    loaded[k] = load_once(cells + k * cell_stride);
-    v[k] = load_constant(target + k * shares);
-  }
+  for (int k = 0; k < Count; ++k) total += loaded[k] = load_once(cells + k * cell_stride);
+  // This test also keeps the loads together, which the assembler would spread among the sums.
+  if (is_nan(total)) return false;
   learn::ShiftedSums all = sums;
   SW_UNROLL
-  for (int k = 0; k < Count; ++k) all = with_pair(all, loaded[k] - origin, v[k]);
-  if (!is_nan(all.xy)) {
-    sums = {sums.count + Count, all.x, all.y, all.xx, all.yy, all.xy};
-    return;
-  }
-  SW_UNROLL
-  for (int k = 0; k < Count; ++k) {
-    const double u = loaded[k] - origin;
-    if (!is_nan(u) && !is_nan(v[k])) sums = with_pair(sums, u, v[k]);
-  }
+  for (int k = 0; k < Count; ++k) all = with_pair(all, loaded[k] - origin, load_constant(target + k * shares));
+  if (is_nan(all.xy)) return false;
+  sums = {sums.count + Count, all.x, all.y, all.xx, all.yy, all.xy};
+  return true;
 }
 
 // A column's `shares` threads take its rows in turn. Neighbouring threads read neighbouring cells in either order, and
-// a block's warps read the same rows of the target.
+// a block's warps read the same rows of the target. Its registers are held to what four blocks can have at once.
 template <class T>
-SW_KERNEL(default_block)
+SW_KERNEL(4 * default_block)
 void sum_shares(Table<T> x, const double* target, std::int64_t shares, bool by_rows, const ColumnSums* columns,
                 learn::ShiftedSums* parts) {
   if (global_thread() >= shares * x.cols) return;
@@ -80,12 +75,19 @@ void sum_shares(Table<T> x, const double* target, std::int64_t shares, bool by_r
   const T* cells = x.data + col * x.col_stride;
   const double origin = columns[col].origin;
   learn::ShiftedSums sums{0, 0, 0, 0, 0, 0};
-  std::int64_t row = share;
+  const std::int64_t batch_rows = cell_batch<T> * shares;
   SW_NO_UNROLL
-  for (; row + (cell_batch - 1) * shares < x.rows; row += cell_batch * shares) {
-    add_cells<cell_batch>(cells + row * x.row_stride, shares * x.row_stride, origin, target + row, shares, sums);
+  for (std::int64_t first = share; first < x.rows; first += batch_rows) {
+    if (first + batch_rows - shares < x.rows &&
+        add_whole_batch<cell_batch<T>>(cells + first * x.row_stride, shares * x.row_stride, origin, target + first,
+                                       shares, sums)) {
+      continue;
+    }
+    for (std::int64_t row = first; row < first + batch_rows && row < x.rows; row += shares) {
+      const double u = cells[row * x.row_stride] - origin;
+      if (!is_nan(u) && !is_nan(target[row])) sums = with_pair(sums, u, target[row]);
+    }
   }
-  for (; row < x.rows; row += shares) add_cells<1>(cells + row * x.row_stride, 0, origin, target + row, shares, sums);
   parts[col * shares + share] = sums;
 }
 
@@ -135,7 +137,8 @@ Array<ColumnSums> sum_columns(const Stream& stream, const Table<T>& x, std::span
   const bool by_rows = std::abs(x.col_stride) <= std::abs(x.row_stride) || x.rows < warp_size;
   const std::int64_t least = by_rows ? 1 : warp_size;
   const int threads = resident_blocks(stream, sum_shares<T>, default_block) * default_block;
-  const std::int64_t shares = std::clamp<std::int64_t>(threads / x.cols / least, 1, x.rows / least) * least;
+  const std::int64_t wanted = std::min(threads / x.cols, x.rows / cell_batch<T>);
+  const std::int64_t shares = std::max<std::int64_t>(wanted / least, 1) * least;
   const int lane_bits = lane_bits_for(static_cast<double>(shares));
   const Buffer<double> target(stream, y);
   launch(stream, threads_grid(x.rows), shift_target, target.data(), x.rows, y_origin);

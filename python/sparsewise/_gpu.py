@@ -38,6 +38,14 @@ def _is_torch(array: object) -> bool:
     return hasattr(array, "new_empty")
 
 
+def _is_plain_tensor(array: Any) -> bool:
+    """Whether it is dense, on a GPU, and no part of a graph of gradients."""
+    torch = sys.modules.get("torch")
+    if torch is None or type(array) is not torch.Tensor:
+        return False
+    return bool(array.is_cuda and array.layout == torch.strided and not array.requires_grad)
+
+
 def _current_stream(library: str) -> Any:
     """None if the program has not started that library's GPU work."""
     module = sys.modules.get(library)
@@ -75,11 +83,12 @@ class Gpu:
 
     def array(self, data: Any, name: str, *types: DTypeLike) -> tuple[Any, np.dtype[Any]]:
         """A view of device memory of one of these types, and that type. Nothing is ever converted or copied."""
-        refuse_complex(name, data)
         if not is_on_gpu(data):
+            refuse_complex(name, data)
             raise Error(f"{name} is not on a GPU, but a CUDA plan takes device arrays, such as CuPy's or PyTorch's")
         array = _core.DeviceArray(data.__dlpack__(stream=self._stream))
         if array.type not in _TYPES or np.dtype(_TYPES[array.type]) not in types:
+            refuse_complex(name, data)
             raise Error(f"{name} must have the type {' or '.join(np.dtype(t).name for t in types)}, not {data.dtype}")
         return array, np.dtype(_TYPES[array.type])
 
@@ -102,12 +111,26 @@ class Gpu:
     def apply(self, plan: Any, operator: Any, x: Any, out: Any, *scalars: Any) -> Any:
         """`plan.try_apply` for a planned operator, into a new array of the same kind as `x` if `out` is None."""
         refuse_complex("alpha or beta", *scalars)
+        if _is_plain_tensor(x) and (y := self._try_tensors(plan, operator, x, out, scalars)) is not None:
+            return y
         vector = self.vector(x, "the vector", operator.dtype)
         if out is None:
             out = empty_like(x, operator.shape[0])
         if not plan.try_apply(vector, self.vector(out, "out", operator.dtype), *map(float, scalars)):
             raise Error("a CUDA plan takes only contiguous vectors")
         return self.hand_back(out)
+
+    def _try_tensors(self, plan: Any, operator: Any, x: Any, out: Any, scalars: tuple[Any, ...]) -> Any:
+        """PyTorch's `__dlpack__` takes longer than a product, to order streams. On the plan's own there is no need."""
+        torch = sys.modules["torch"]
+        if torch.cuda.current_stream(x.get_device()).cuda_stream != self._address:
+            return None
+        y = x.new_empty(operator.shape[:1]) if out is None else out
+        if not _is_plain_tensor(y):
+            return None
+        vector, result = _core.DeviceArray(torch.to_dlpack(x)), _core.DeviceArray(torch.to_dlpack(y))
+        fits = vector.type == result.type and _TYPES.get(vector.type) is operator.dtype.type
+        return y if fits and plan.try_apply(vector, result, *map(float, scalars)) else None
 
 
 class GpuValues:

@@ -70,7 +70,7 @@ def pcg(
 
     `matrix` is a SciPy sparse matrix, a plan or another LinearOperator, or a function of a vector. `preconditioner` is
     a `Preconditioner` or the name of one, None, or any operator or function that applies about the inverse. "auto" is
-    "ilu0" for a sparse matrix, and None for an operator.
+    "ilu0" for a sparse matrix, and None for an operator. On a GPU it tries "jacobi" first.
 
     `b` is (n,), (n, 1) or (n, k), dense or sparse, and `x` has its shape. Its type is what NumPy promotes the matrix
     and `b` to. The aim is |b - A x| <= max(rtol |b|, atol). `rtol` defaults to 1e-8, and in single precision to 1e-6 or

@@ -62,6 +62,8 @@ class Intake {
   [[nodiscard]] const DevicePattern& pattern() const { return pattern_; }
   /// With the values of the constructor's view, which must still be there.
   [[nodiscard]] DeviceMatrix<T> first_matrix() const { return with_values(first_values_, borrow_); }
+  /// The same for work that ends before the caller goes on, which needs no copy of values that are on the device.
+  [[nodiscard]] DeviceMatrix<T> fleeting_matrix() const { return with_values(first_values_, true); }
   /// With a copy of other values in the caller's order.
   [[nodiscard]] DeviceMatrix<T> with_values(std::span<const T> values) const { return with_values(values, false); }
   /// With a copy of the values of a matrix that has the same entries, in any order. It refuses any other.

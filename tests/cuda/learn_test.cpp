@@ -21,6 +21,7 @@ TEST(GpuPearson, MatchesTheDefinitionInEitherOrder) {
   for (const bool gaps : {false, true}) {
     check_pearson<double>(700, 14, gaps);
     check_pearson<float>(21, 1100, gaps);
+    check_pearson<float>(1100, 5, gaps);
   }
   check_pearson<double>(1, 3, false);
 }

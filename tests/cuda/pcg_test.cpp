@@ -95,6 +95,24 @@ TEST(GpuPcg, SolvesAConsistentNeumannProblem) {
   EXPECT_TRUE(from_zero(dense({1, -1, 0, -1, 2, -1, 0, -1, 1}), {1, 0, -1}, {}).converged);
 }
 
+TEST(GpuPcg, TheDefaultIsJacobiWhereThatConvergesAndElseIlu) {
+  const auto a = convert<double, int>(generate("stencil2d:rows=100"));
+  const auto b = small_integers<Array<double>>(a.rows, 1);
+  const auto solve = [&](Preconditioning kind, std::int64_t most_iterations) {
+    Array<double> x(a.rows, 0.5);
+    const SolveResult result =
+        pcg(a.view(), b, x,
+            {.preconditioner = kind, .max_iterations = most_iterations, .reproducible = true, .device = Device::cuda});
+    EXPECT_TRUE(result.converged) << result.message;
+    return std::pair(result.iterations, x);
+  };
+  const auto jacobi = solve(Preconditioning::jacobi, 100);
+  const auto ilu = solve(Preconditioning::ilu0, 100);
+  ASSERT_LT(ilu.first, jacobi.first);
+  EXPECT_EQ(solve(Preconditioning::automatic, 100), jacobi);
+  EXPECT_EQ(solve(Preconditioning::automatic, ilu.first), solve(Preconditioning::ilu0, ilu.first));
+}
+
 TEST(GpuPcg, EachEndHasItsName) {
   const auto a = convert<double, int>(generate("stencil2d:rows=100"));
   const SolveResult limited = from_zero(a, Array<double>(a.rows, 1), {.max_iterations = 3});

@@ -163,6 +163,30 @@ class DeviceSystem final : public common::ScaledSystem {
   std::optional<Factors<T>> factors_;
 };
 
+// A callback would see two solves, and a shift is meant for the factors.
+bool may_try_jacobi(const SolveOptions& options) {
+  return options.preconditioner == Preconditioning::automatic && !options.progress && !options.shift.automatic &&
+         options.shift.amount == 0;
+}
+
+// ILU(0) takes a third to a sixth of the iterations, but its solves go level by level and make each 9 to 35 times as
+// long. So Jacobi goes first. If it does not converge, x is left as it was.
+template <Scalar T>
+std::optional<SolveResult> try_jacobi(const DeviceMatrix<T>& a, std::span<const T> b, std::span<T> x,
+                                      SolveOptions options) {
+  options.preconditioner = Preconditioning::jacobi;
+  const Buffer<T> guess(a.stream, x);
+  try {
+    SolveResult result = DeviceSystem<T>(a, b, guess.span(), options).solve();
+    if (!result.converged) return std::nullopt;
+    a.stream.copy(x.data(), guess.data(), guess.bytes());
+    return result;
+  } catch (const Error& refusal) {
+    if (refusal.code() != ErrorCode::invalid_matrix) throw;  // ILU(0) may get past a zero on the diagonal.
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -175,6 +199,9 @@ SolveResult pcg(const ViewOf<T>& a, std::span<const T> b, std::span<T> x, const 
   DeviceMatrix<T> matrix = Intake<T>(a, planning_for(options)).first_matrix();
   require_square(matrix.rows, matrix.cols);
   sparsewise::trsv::check_vectors(matrix.rows, b, x);
+  if (may_try_jacobi(options)) {
+    if (std::optional<SolveResult> result = try_jacobi(matrix, b, x, options)) return *std::move(result);
+  }
   return DeviceSystem<T>(std::move(matrix), b, x, options).solve();
 }
 

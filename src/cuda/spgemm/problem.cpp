@@ -1,6 +1,7 @@
 #include "cuda/spgemm/problem.hpp"
 
 #include <array>
+#include <tuple>
 
 #include "cuda/transposition.hpp"
 #include "ops/gpu.hpp"
@@ -27,8 +28,8 @@ class Problem final : public cuda::Problem {
   [[nodiscard]] planner::Outline outline() const override {
     const auto& [a, b] = factors_;
     const double seconds = 3 * round_trip_seconds + work() * seconds_per_product;
-    planner::Outline outline =
-        outline_of(models::cuda_spgemm, planner::infos_of(kernels()), seconds, device_bytes(a, b));
+    const std::size_t kept_bytes = a.row_ptr.data() == b.row_ptr.data() ? device_bytes(a) : device_bytes(a, b);
+    planner::Outline outline = outline_of(models::cuda_spgemm, planner::infos_of(kernels()), seconds, kept_bytes);
     outline.favourite = reproducible() ? "ordered" : "binned";
     outline.calls_in_setup = 1;
     outline.feature_seconds = 2 * round_trip_seconds;
@@ -81,12 +82,26 @@ class Problem final : public cuda::Problem {
 };
 
 template <Scalar T>
+bool are_the_same_arrays(const ViewOf<T>& a, const ViewOf<T>& b) {
+  const auto identity = [](const auto& view) {
+    const auto place = [](auto array) { return std::pair<const void*, std::size_t>(array.data(), array.size_bytes()); };
+    return std::tuple(view.rows, view.cols, place(view.row_ptr), place(view.col_idx), place(view.values));
+  };
+  return std::visit(identity, a) == std::visit(identity, b);
+}
+
+template <Scalar T>
+std::shared_ptr<const Intake<T>> take_in(const char* name, const ViewOf<T>& factor, const Options& options) {
+  return sparsewise::spgemm::naming(name, [&] { return std::make_shared<const Intake<T>>(factor, options); });
+}
+
+template <Scalar T>
 class Engine final : public detail::SpgemmEngine<T> {
  public:
   Engine(const ViewOf<T>& a, const ViewOf<T>& b, const Options& options, const Stopwatch& started = {})
-      : a_(sparsewise::spgemm::naming("A", [&] { return Intake<T>(a, options); })),
-        b_(sparsewise::spgemm::naming("B", [&] { return Intake<T>(b, options); })) {
-    Problem<T> problem({a_.first_matrix(), b_.first_matrix()}, options);
+      : a_(take_in<T>("A", a, options)), b_(are_the_same_arrays<T>(a, b) ? a_ : take_in<T>("B", b, options)) {
+    const DeviceMatrix<T> left = a_->fleeting_matrix();
+    Problem<T> problem({left, b_ == a_ ? left : b_->fleeting_matrix()}, options);
     choice_ = planner::choose(problem, options, started);
     if (std::holds_alternative<CsrView<T, std::int32_t>>(a)) return;
     const DeviceMatrix<T>& c = chosen().result();
@@ -96,12 +111,12 @@ class Engine final : public detail::SpgemmEngine<T> {
   }
 
   void update_values(std::span<const T> a_values, std::span<const T> b_values) override {
-    chosen().refill({a_.with_values(a_values), b_.with_values(b_values)});
+    chosen().refill({a_->with_values(a_values), b_->with_values(b_values)});
   }
 
   void update_matrices(const ViewOf<T>& a, const ViewOf<T>& b) override {
-    chosen().refill({sparsewise::spgemm::naming("A", [&] { return a_.with_values_of(a); }),
-                     sparsewise::spgemm::naming("B", [&] { return b_.with_values_of(b); })});
+    chosen().refill({sparsewise::spgemm::naming("A", [&] { return a_->with_values_of(a); }),
+                     sparsewise::spgemm::naming("B", [&] { return b_->with_values_of(b); })});
   }
 
   [[nodiscard]] ViewOf<T> result() const override {
@@ -117,8 +132,8 @@ class Engine final : public detail::SpgemmEngine<T> {
  private:
   [[nodiscard]] Plan<T>& chosen() const { return static_cast<Plan<T>&>(*choice_.plan); }
 
-  Intake<T> a_;
-  Intake<T> b_;
+  std::shared_ptr<const Intake<T>> a_;
+  std::shared_ptr<const Intake<T>> b_;  // The same for a square, which is then checked and copied once.
   planner::Choice choice_;
   Buffer<std::int64_t> wide_row_ptr_;
   Buffer<std::int64_t> wide_col_idx_;

@@ -48,6 +48,9 @@ class Array:
 
     def __dlpack__(self, *, stream):
         self.streams.append(stream)
+        return self.export()
+
+    def export(self):
         capsule = self.view.__dlpack__()
         ctypes.c_int32.from_address(capsule_address(capsule, b"dltensor") + 8).value = 2  # The device's type.
         return capsule
@@ -80,6 +83,11 @@ class Matrix:
 
 
 class Tensor(Array):
+    is_cuda, layout, requires_grad = True, "torch.strided", False
+
+    def get_device(self):
+        return 0
+
     def new_empty(self, size):
         return Tensor(np.full(size, -1, self.dtype))
 
@@ -114,7 +122,7 @@ class Stream:
         Stream.current = None
 
 
-def current_stream():
+def current_stream(_device=None):
     return Stream.current or types.SimpleNamespace(ptr=0, cuda_stream=0)
 
 
@@ -125,6 +133,9 @@ def was_ordered(earlier, later):
 
 CUPY = types.SimpleNamespace(cuda=types.SimpleNamespace(get_current_stream=current_stream))
 TORCH = types.SimpleNamespace(
+    Tensor=Tensor,
+    strided=Tensor.layout,
+    to_dlpack=Tensor.export,
     sparse_csr_tensor=sparse_csr_tensor,
     cuda=types.SimpleNamespace(current_stream=current_stream, is_initialized=lambda: True),
 )

@@ -156,6 +156,17 @@ def test_each_stream_waits_for_the_other(library):
         assert stand_ins.was_ordered(address, callers.ptr)
 
 
+@emulated_only
+@pytest.mark.parametrize("library", ["torch"], indirect=True)
+def test_tensors_on_the_plans_own_stream_need_no_ordering(library):
+    x, tracked = library.vector(X), library.vector(X)
+    tracked.requires_grad = True
+    product = sw.Spmv(A, device="cuda")
+    for vector, streams in (x, []), (tracked, [1]):
+        np.testing.assert_array_equal(host(product @ vector), A @ X)
+        assert vector.streams == streams
+
+
 @pytest.mark.skipif(stand_ins.IS_EMULATED, reason="the emulator's streams never overlap")
 def test_the_callers_stream_reads_a_slow_solve_only_when_it_is_done(library):
     rows = 200_000
@@ -181,7 +192,8 @@ def test_a_plan_keeps_its_stream_alive(library):
 def test_nothing_is_copied_or_converted_behind_the_callers_back(library):
     product = sw.Spmv(A, device="cuda")
     single, strided = library.vector(X.astype(np.float32)), library.vector(np.arange(40.0))[::2]
-    for x, cause in (X, "not on a GPU"), (single, "float64"), (strided, "contiguous"):
+    waves = library.vector(1j * X)
+    for x, cause in (X, "not on a GPU"), (single, "float64"), (strided, "contiguous"), (waves, "complex values"):
         with pytest.raises(sw.Error, match=cause):
             product @ x
     with pytest.raises(sw.Error, match="only on the CPU"):
