@@ -41,10 +41,10 @@ def read_results(table: Path) -> list[dict[str, str]]:
 
 def figures(folder: Path) -> str:
     results = read_results(folder / "race.tsv") + read_results(folder / "programs.tsv")
+    trained = "Its timings trained the built-in models, which did not see the real matrices' families."
     lines = [
-        f"These come from [the check](../how-to/gpu.md#checking-on-a-gpu) on an {results[0]['gpu']}, "
-        "whose timings trained the",
-        "built-in models. The real matrices are of families that the models did not see.",
+        f"These come from one run of [the check](../how-to/gpu.md#checking-on-a-gpu) on an {results[0]['gpu']}.",
+        trained if any(folder.glob("cuda_*.model")) else "Its plans had no model.",
         "",
         "| geometric mean (worst), problems | real | generated | target |",
         "|---|---|---|---|",
@@ -70,7 +70,9 @@ def adopt(results: Path) -> None:
     if (results / "race.tsv").exists():
         page = ROOT / "docs/results/cuda.md"
         page.write_text(FIGURES.sub(lambda _: figures(results), page.read_text()))
-        print("README.md and docs/reference/cuda.md still say that no kernel has run on a GPU.")
+        for table in results.glob("*.tsv"):
+            shutil.copy(table, ROOT / "bench" / "timings" / f"cuda_{table.name}")
+        print("README.md repeats some of the figures, and the page explains them. Bring both up to date.")
 
 
 if __name__ == "__main__":
