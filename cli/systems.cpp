@@ -133,7 +133,8 @@ Solution choose_and_solve(const Csr<T, I>& a, const io::Dense<T>& b, int parts, 
 
 template <Scalar T, Index I>
 Solution iterate(const CsrView<T, I>& a, const io::Dense<T>& b, const std::string& method, SolveOptions options) {
-  if (options.preconditioner == Preconditioning::automatic) {
+  // A GPU chooses as it solves, and names its choice among the kernels.
+  if (options.preconditioner == Preconditioning::automatic && options.device == Device::cpu) {
     options.preconditioner = method == "minres" ? Preconditioning::none : Preconditioning::ilu0;
   }
   Solution solution{.x = io::Dense<T>{b.rows, b.cols, Array<T>(b.values.size(), 0)},

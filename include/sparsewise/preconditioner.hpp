@@ -16,10 +16,11 @@ namespace sparsewise {
 enum class Preconditioning {
   none,
   jacobi,
-  ilu0,       ///< Incomplete LU with no fill.
-  ic0,        ///< Incomplete Cholesky with no fill, from the lower triangle.
-  amg,        ///< Algebraic multigrid.
-  automatic,  ///< `ilu0`; but `none` for `minres`, and for an operator, which has no entries to factor.
+  ilu0,  ///< Incomplete LU with no fill.
+  ic0,   ///< Incomplete Cholesky with no fill, from the lower triangle.
+  amg,   ///< Algebraic multigrid.
+  /// `ilu0`; but `none` for `minres`, and for an operator, which has no entries to factor. A GPU tries `jacobi` first.
+  automatic,
 };
 
 /// The enumerator's own name.

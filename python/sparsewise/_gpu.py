@@ -39,11 +39,11 @@ def _is_torch(array: object) -> bool:
 
 
 def _is_plain_tensor(array: Any) -> bool:
-    """Whether it is dense, on a GPU, and no part of a graph of gradients."""
+    """Whether it is dense, on a GPU, no part of a graph of gradients, and holds its values as they are."""
     torch = sys.modules.get("torch")
     if torch is None or type(array) is not torch.Tensor:
         return False
-    return bool(array.is_cuda and array.layout == torch.strided and not array.requires_grad)
+    return bool(array.is_cuda and array.layout == torch.strided and not (array.requires_grad or array.is_neg()))
 
 
 def _current_stream(library: str) -> Any:
@@ -86,6 +86,8 @@ class Gpu:
         if not is_on_gpu(data):
             refuse_complex(name, data)
             raise Error(f"{name} is not on a GPU, but a CUDA plan takes device arrays, such as CuPy's or PyTorch's")
+        if _is_torch(data) and data.is_neg():
+            raise Error(f"{name} is a negated view, whose memory has the other sign; use its resolve_neg()")
         array = _core.DeviceArray(data.__dlpack__(stream=self._stream))
         if array.type not in _TYPES or np.dtype(_TYPES[array.type]) not in types:
             refuse_complex(name, data)
@@ -111,6 +113,9 @@ class Gpu:
     def apply(self, plan: Any, operator: Any, x: Any, out: Any, *scalars: Any) -> Any:
         """`plan.try_apply` for a planned operator, into a new array of the same kind as `x` if `out` is None."""
         refuse_complex("alpha or beta", *scalars)
+        if _is_torch(out) and not out.is_inference():
+            # A gradient that needs its old values must fail, as after any of PyTorch's own writes.
+            sys.modules["torch"].autograd.graph.increment_version(out)
         if _is_plain_tensor(x) and (y := self._try_tensors(plan, operator, x, out, scalars)) is not None:
             return y
         vector = self.vector(x, "the vector", operator.dtype)

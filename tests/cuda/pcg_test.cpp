@@ -111,6 +111,11 @@ TEST(GpuPcg, TheDefaultIsJacobiWhereThatConvergesAndElseIlu) {
   ASSERT_LT(ilu.first, jacobi.first);
   EXPECT_EQ(solve(Preconditioning::automatic, 100), jacobi);
   EXPECT_EQ(solve(Preconditioning::automatic, ilu.first), solve(Preconditioning::ilu0, ilu.first));
+
+  std::int64_t calls = 0;
+  const SolveResult watched = from_zero(a, b, {.progress = [&](std::int64_t, double) { ++calls; }});
+  EXPECT_THAT(watched.kernels, HasSubstr("jacobi"));
+  EXPECT_EQ(calls, watched.iterations);
 }
 
 TEST(GpuPcg, EachEndHasItsName) {

@@ -204,7 +204,9 @@ TEST(TrsvPlanning, TheChoiceChangesWithTheExpectedCalls) {
     EXPECT_EQ(choice(1), "plain") << recipe;
     EXPECT_NE(choice(1000), "plain") << recipe;
     if (recipe[0] != 'f') continue;
-    EXPECT_EQ(choice(10), "plain");
+    // The timing tables have blocks ahead by then, but in a program their packing is dearer.
+    const Trsv<double> short_job(a.view(), Triangle::lower, Diagonal::stored, {.expected_calls = 10});
+    EXPECT_EQ(short_job.report().kernel, "plain");
     EXPECT_THAT(choice(1000), testing::AnyOf("blocks", "panels"));
   }
 }

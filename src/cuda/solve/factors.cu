@@ -153,7 +153,7 @@ void Factors<T>::solve(const T* b, T* x) const {
 
 template <Scalar T>
 std::string Factors<T>::kernels() const {
-  if (sweeps_.empty()) return {};
+  if (sweeps_.empty()) return ", jacobi";
   return ", forward " + sweeps_[0].report.kernel + ", backward " + sweeps_[1].report.kernel;
 }
 

@@ -24,7 +24,7 @@ class Factors {
   void solve(const T* b, T* x) const;
 
   [[nodiscard]] const Pivots& pivots() const { return pivots_; }
-  /// Such as ", forward chunks, backward chunks".
+  /// Such as ", forward chunks, backward chunks", or ", jacobi".
   [[nodiscard]] std::string kernels() const;
 
  private:

@@ -163,14 +163,13 @@ class DeviceSystem final : public common::ScaledSystem {
   std::optional<Factors<T>> factors_;
 };
 
-// A callback would see two solves, and a shift is meant for the factors.
+// A shift is meant for the factors.
 bool may_try_jacobi(const SolveOptions& options) {
-  return options.preconditioner == Preconditioning::automatic && !options.progress && !options.shift.automatic &&
-         options.shift.amount == 0;
+  return options.preconditioner == Preconditioning::automatic && !options.shift.automatic && options.shift.amount == 0;
 }
 
-// ILU(0) takes a third to a sixth of the iterations, but its solves go level by level and make each 9 to 35 times as
-// long. So Jacobi goes first. If it does not converge, x is left as it was.
+// ILU(0) takes fewer iterations, but it and its solves go level by level, so Jacobi is usually done first.
+// If that does not converge, x is left as it was.
 template <Scalar T>
 std::optional<SolveResult> try_jacobi(const DeviceMatrix<T>& a, std::span<const T> b, std::span<T> x,
                                       SolveOptions options) {

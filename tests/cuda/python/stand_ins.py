@@ -84,6 +84,21 @@ class Matrix:
 
 class Tensor(Array):
     is_cuda, layout, requires_grad = True, "torch.strided", False
+    _version, _is_negated = 0, False
+
+    def is_inference(self):
+        return False
+
+    def is_neg(self):
+        return self._is_negated
+
+    def _neg_view(self):
+        view = self[:]
+        view._is_negated = True
+        return view
+
+    def increment_version(self):
+        self._version += 1
 
     def get_device(self):
         return 0
@@ -134,6 +149,7 @@ def was_ordered(earlier, later):
 CUPY = types.SimpleNamespace(cuda=types.SimpleNamespace(get_current_stream=current_stream))
 TORCH = types.SimpleNamespace(
     Tensor=Tensor,
+    autograd=types.SimpleNamespace(graph=types.SimpleNamespace(increment_version=Tensor.increment_version)),
     strided=Tensor.layout,
     to_dlpack=Tensor.export,
     sparse_csr_tensor=sparse_csr_tensor,

@@ -156,6 +156,16 @@ def test_each_stream_waits_for_the_other(library):
         assert stand_ins.was_ordered(address, callers.ptr)
 
 
+@pytest.mark.parametrize("library", ["torch"], indirect=True)
+def test_a_written_tensor_gets_a_new_version_and_a_negated_view_is_refused(library):
+    product, x, y = sw.Spmv(A, device="cuda"), library.vector(X), library.vector(X)
+    before = y._version
+    product.apply(x, y)
+    assert y._version > before
+    with pytest.raises(sw.Error, match="resolve_neg"):
+        product @ x._neg_view()
+
+
 @emulated_only
 @pytest.mark.parametrize("library", ["torch"], indirect=True)
 def test_tensors_on_the_plans_own_stream_need_no_ordering(library):
