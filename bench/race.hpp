@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/random.hpp"
 #include "tables/corpus.hpp"
 
 namespace sparsewise::bench {
@@ -59,6 +60,18 @@ void let_threads_sleep();
 
 /// The seconds for a call of each contender. They take several turns, each with its own warm-up.
 std::vector<double> take_turns(std::span<const std::function<void()>> contenders);
+
+/// Parts between -0.5 and 0.5, the same in every run.
+template <Scalar T>
+Array<T> random_vector(std::int64_t size) {
+  Array<T> elements(size);
+  Random random(1);
+  for (T& element : elements) {
+    element = static_cast<RealOf<T>>(random.uniform() - 0.5);
+    if constexpr (ComplexScalar<T>) element.imag(random.uniform() - 0.5);
+  }
+  return elements;
+}
 
 /// Makes a contender ready, and returns its call.
 using SetUp = std::function<std::function<void()>()>;

@@ -5,7 +5,6 @@
 #include <sparsewise/sparsewise.hpp>
 #include <stdexcept>
 
-#include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "mkl.hpp"
 #include "race.hpp"
@@ -27,11 +26,8 @@ class SpmmRace {
         columns_(static_cast<int>(arguments.number("columns"))),
         order_(arguments.text("order") == "rows" ? Order::row_major : Order::column_major),
         options_{.expected_calls = arguments.number("calls"), .kernel = arguments.text("kernel")},
-        x_(a.cols * columns_),
-        y_(a.rows * columns_) {
-    Random random(1);
-    std::ranges::generate(x_, [&] { return random.uniform() - 0.5; });
-  }
+        x_(random_vector<double>(a.cols * columns_)),
+        y_(a.rows * columns_) {}
 
   void run(const Case& raced, Results& results) {
     const Product eigen =

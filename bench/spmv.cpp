@@ -4,7 +4,6 @@
 #include <sparsewise/sparsewise.hpp>
 #include <stdexcept>
 
-#include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "ops/spmv/reference.hpp"
 #include "race.hpp"
@@ -34,14 +33,8 @@ class SpmvRace {
         options_{.expected_calls = arguments.number("calls"),
                  .kernel = arguments.text("kernel"),
                  .borrow = arguments.number("borrow") != 0},
-        x_(a.cols),
-        y_(a.rows) {
-    Random random(1);
-    for (T& element : x_) {
-      element = static_cast<RealOf<T>>(random.uniform() - 0.5);
-      if constexpr (ComplexScalar<T>) element.imag(random.uniform() - 0.5);
-    }
-  }
+        x_(random_vector<T>(a.cols)),
+        y_(a.rows) {}
 
   void run(const Case& raced, bool symmetric_modes, Results& results) {
     const Spmv<T> csr(a_.view(), {.kernel = "csr", .threads = default_threads(), .borrow = true});

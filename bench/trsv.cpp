@@ -10,7 +10,6 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "mkl.hpp"
 #include "ops/trsv/reference.hpp"
@@ -97,14 +96,8 @@ class TrsvRace {
         options_{.expected_calls = arguments.number("calls"),
                  .kernel = arguments.text("kernel"),
                  .borrow = arguments.number("borrow") != 0},
-        b_(a.rows),
-        x_(a.rows) {
-    Random random(1);
-    for (T& value : b_) {
-      value = static_cast<RealOf<T>>(random.uniform() - 0.5);
-      if constexpr (ComplexScalar<T>) value.imag(random.uniform() - 0.5);
-    }
-  }
+        b_(random_vector<T>(a.rows)),
+        x_(a.rows) {}
 
   void run(const Case& raced, Results& results) {
     const std::shared_ptr<Trsv<T>> plain = plan({.kernel = "plain", .borrow = true});
